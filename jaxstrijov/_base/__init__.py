@@ -1,0 +1,1 @@
+"""Private parts that every package shares."""

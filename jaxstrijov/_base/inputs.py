@@ -1,0 +1,199 @@
+"""Arguments become arrays here: checked in full for NumPy callers, by shape for JAX callers."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base.callers import Array, float_dtype, from_jax
+
+Names = tuple[str, ...]
+
+
+class Data(NamedTuple):
+    """A table whose rows have weights. A resample, a fold and padding are all weights."""
+
+    X: Array
+    y: Array
+    weights: Array
+
+
+def column_names(X: Any) -> Names | None:
+    """A DataFrame's column names; None for a bare array."""
+    return tuple(map(str, X.columns)) if hasattr(X, "columns") else None
+
+
+def labels(names: Names | None, count: int) -> Names:
+    """What to call the columns in a report: their names, or x0, x1, ... by position."""
+    return names if names is not None else tuple(f"x{j}" for j in range(count))
+
+
+def numeric(values: Any, name: str, *, finite: bool = True) -> np.ndarray:
+    """`values` as float64, or a ValueError that names the first cell that is no finite number."""
+    try:
+        cells = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"The rows of {name} differ in length.") from None
+    if cells.dtype.kind in "cmM":
+        raise ValueError(f"{name} holds {cells.dtype} values. Convert them to real numbers.")
+    try:
+        array = cells.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        array = _cell_by_cell(cells, values, name)
+    if np.ma.is_masked(values):
+        array = np.where(values.mask, np.nan, array)
+    if finite and not (good := np.isfinite(array)).all():
+        index = tuple(np.argwhere(~good)[0])
+        fault = "a missing value (NaN)" if np.isnan(array[index]) else "an infinite value"
+        others = good.size - good.sum() - 1
+        raise ValueError(
+            f"{_place(values, name, index, fault)}{f', and {others} more' if others else ''}. "
+            "Fill in such values, or remove their rows."
+        )
+    return array
+
+
+def _cell_by_cell(cells: np.ndarray, values: Any, name: str) -> np.ndarray:
+    import pandas as pd
+
+    array = np.empty(cells.shape)
+    for index, cell in np.ndenumerate(cells):
+        try:
+            array[index] = np.nan if pd.isna(cell) else float(cell)
+        except (TypeError, ValueError):
+            fault = f"the text {str(cell)[:60]!r}"
+            raise ValueError(
+                f"{_place(values, name, index, fault)}, where a number is needed. "
+                "Correct it, or drop the column."
+            ) from None
+    return array
+
+
+def _place(values: Any, name: str, index: tuple[int, ...], fault: str) -> str:
+    """Say where a cell is, as its owner knows it: by label in pandas, by position otherwise."""
+    if hasattr(values, "iloc"):
+        column = values.columns[index[1]] if len(index) == 2 else values.name
+        owner = name if column is None else f"Column {str(column)!r}"
+        return f"{owner} has {fault} in {values.index.name or 'row'} {values.index[index[0]]}"
+    if len(index) == 2:
+        return f"Column {index[1]} of {name} has {fault} in row {index[0]}"
+    if len(index) == 1:
+        return f"{name} has {fault} in row {index[0]}"
+    return f"{name} has {fault}" + (f" at index {tuple(map(int, index))}" if index else "")
+
+
+def matrix(X: Any, *others: Any, batched: bool = False, finite: bool = True) -> Array:
+    """X as floats, [row, column]. `others` are the call's other arguments, which may be JAX's."""
+    if from_jax(X, others):
+        X = jnp.asarray(X if isinstance(X, jax.Array) else np.asarray(X), float_dtype(X, others))
+        chex.assert_shape(X, (..., None, None) if batched else (None, None))
+        return X
+    X = numeric(X, "X", finite=finite)
+    if X.ndim < 2 or (X.ndim > 2 and not batched):
+        raise ValueError(
+            f"X must have a row per object and a column per feature, but its shape is {X.shape}."
+            + (" For one feature, pass X.reshape(-1, 1)." if X.ndim == 1 else "")
+        )
+    if X.size == 0:
+        raise ValueError(f"X is empty: its shape is {X.shape}.")
+    return X
+
+
+def per_row(values: Any, name: str, X: Array) -> Array:
+    """One number for each row of a checked X, in the same kind of array."""
+    if from_jax(X):
+        values = jnp.asarray(values if from_jax(values) else np.asarray(values), X.dtype)
+        chex.assert_shape(values, X.shape[:-1])
+        return values
+    values = numeric(values, name)
+    if values.shape == (*X.shape[:-1], 1):
+        values = values[..., 0]
+    if values.shape != X.shape[:-1]:
+        raise ValueError(
+            f"{name} needs one value for each row of X, so shape {X.shape[:-1]}, "
+            f"but its shape is {values.shape}."
+        )
+    return values
+
+
+def row_weights(weights: Any, X: Array) -> Array:
+    """Checked weights for the rows of a checked X; ones by default."""
+    if weights is None:
+        return (jnp if from_jax(X) else np).ones(X.shape[:-1], X.dtype)
+    weights = per_row(weights, "weights", X)
+    if not from_jax(weights) and (weights.min() < 0 or not weights.any(axis=-1).all()):
+        raise ValueError("weights must not be negative, and must not all be zero.")
+    return weights
+
+
+def data(
+    X: Any, y: Any, weights: Any = None, *others: Any, batched: bool = False, finite: bool = True
+) -> Data:
+    """Check a table, its target and its weights together. See `matrix` for `others`."""
+    X = matrix(X, y, weights, others, batched=batched, finite=finite)
+    return Data(X, per_row(y, "y", X), row_weights(weights, X))
+
+
+def bucket(size: int) -> int:
+    """The padded length for `size`: at least 64, then four steps to each doubling.
+
+    >>> [bucket(size) for size in (13, 462, 1000, 1025)]
+    [64, 512, 1024, 1280]
+    """
+    step = max(64, 1 << max((size - 1).bit_length() - 3, 0))
+    return -(-size // step) * step
+
+
+def pad_rows(array: Array) -> Array:
+    """Zero rows up to a bucket, so that a few more rows do not compile again.
+
+    JAX callers own their shapes, and get the array back as it is.
+    """
+    if from_jax(array):
+        return array
+    return np.pad(array, [(0, bucket(len(array)) - len(array))] + [(0, 0)] * (array.ndim - 1))
+
+
+def padded(table: Data) -> Data:
+    """The same table with rows of weight zero up to a bucket."""
+    return Data(*map(pad_rows, table))
+
+
+def number(
+    value: Any, name: str, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
+) -> Any:
+    """Check that a setting is a finite number within bounds, which `strict` excludes.
+
+    JAX values pass unchecked: a kernel reports them through its status.
+    """
+    if from_jax(value):
+        return value
+    value = value[()] if isinstance(value, np.ndarray) else value
+    if isinstance(value, numbers.Real) and math.isfinite(real := float(value)):  # noqa: SIM102
+        if (low < real < high) if strict else (low <= real <= high):
+            return real
+    if high == math.inf:
+        bounds = f"above {low:g}" if strict else f"at least {low:g}"
+    else:
+        bounds = f"in ({low:g}, {high:g})" if strict else f"in [{low:g}, {high:g}]"
+    raise ValueError(f"{name} must be a number {bounds}, not {value}.")
+
+
+def count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
+    """Check that a setting is a whole number within bounds."""
+    if isinstance(value, int | np.integer) and low <= value <= high:
+        return int(value)
+    bounds = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+    raise ValueError(f"{name} must be a whole number, {bounds}, not {value}.")
+
+
+def choice(value: Any, name: str, options: Collection[str]) -> str:
+    """Check that a setting is one of the named options."""
+    if isinstance(value, str) and value in options:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}.")

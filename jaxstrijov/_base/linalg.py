@@ -1,0 +1,62 @@
+"""Small linear algebra that the kernels share."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+
+def matmul(a: jax.Array, b: jax.Array) -> jax.Array:
+    """`a @ b` at full precision; a GPU's default for float32 is TF32."""
+    return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
+
+
+def epsilon(array: jax.Array) -> float:
+    """The rounding unit of an array's dtype, from which every tolerance derives."""
+    return float(jnp.finfo(array.dtype).eps)
+
+
+def divide(numerator: jax.Array | float, denominator: jax.Array) -> jax.Array:
+    """The quotient, or 0 with a zero gradient where the denominator is 0."""
+    zero = denominator == 0
+    return jnp.where(zero, 0, numerator / jnp.where(zero, 1, denominator))
+
+
+def root(square: jax.Array) -> jax.Array:
+    """The square root, or 0 with a zero gradient where `square` is not positive."""
+    empty = square <= 0
+    return jnp.where(empty, 0, jnp.sqrt(jnp.where(empty, 1, square)))
+
+
+class Centred(NamedTuple):
+    """Columns less their weighted means."""
+
+    values: jax.Array
+    mean: jax.Array
+
+
+def centre(X: jax.Array, weights: jax.Array) -> Centred:
+    """Centre the columns of X [row, column], or a vector. A constant becomes exactly zero.
+
+    The mean is taken of differences from one row that counts, so that seven copies of 14.3 leave no
+    rounding noise for a later rescaling to blow up.
+    """
+    origin = jax.lax.stop_gradient(X[jnp.argmax(weights)])
+    shifted = X - origin[None]
+    shift = matmul(weights / weights.sum(), shifted)
+    return Centred(shifted - shift[None], origin + shift)
+
+
+def sweep(matrix: jax.Array, pivot: jax.Array, reverse: jax.Array | bool = False) -> jax.Array:
+    """Sweep a symmetric matrix on one index: a rank-one update that `reverse` undoes.
+
+    With the set A swept, block [A, A] holds minus the inverse of that block, [A, rest] the
+    regression coefficients of the rest on A, and [rest, rest] their residual cross-products.
+    """
+    chosen = jnp.arange(len(matrix)) == pivot
+    row = matrix[pivot]
+    inverse = 1 / row[pivot]
+    # The pivot's row is written, not updated: subtracting would lose digits on a small pivot.
+    edge = jnp.where(chosen, -inverse, jnp.where(reverse, -inverse, inverse) * row)
+    inner = matrix - row[:, None] * (row * inverse)[None, :]
+    return jnp.where(chosen[:, None], edge[None, :], jnp.where(chosen[None], edge[:, None], inner))

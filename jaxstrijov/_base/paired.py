@@ -1,0 +1,35 @@
+"""Means with Monte Carlo errors, and paired comparisons. NaN marks a value that does not exist."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Estimate(NamedTuple):
+    """A mean, its standard error, and how many values stand behind it."""
+
+    mean: float
+    error: float
+    size: int
+
+
+def estimate(values: np.ndarray) -> Estimate:
+    """The mean of the values that exist. One value has no error, and none has no mean."""
+    values = values[~np.isnan(values)]
+    size = len(values)
+    mean = values.mean() if size else np.nan
+    error = values.std(ddof=1) / np.sqrt(size) if size > 1 and np.isfinite(mean) else np.nan
+    return Estimate(float(mean), float(error), size)
+
+
+def p_greater(first: np.ndarray, second: np.ndarray, margin: float = 0.0) -> float:
+    """The one-sided p-value of a paired t test that `first` exceeds `second` by over `margin`.
+
+    Pairs with a missing side are left out. With under two pairs there is no evidence, and p is 1.
+    """
+    from scipy.special import stdtr
+
+    mean, error, size = estimate(first - second - margin)
+    if size < 2:
+        return 1.0
+    return float(stdtr(size - 1, -mean / error)) if error > 0 else float(mean <= 0)

@@ -1,0 +1,58 @@
+"""Results are frozen pytrees with named fields and a readable `repr`."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any, dataclass_transform
+
+import jax
+import numpy as np
+
+from jaxstrijov._base.callers import is_key, is_traced
+from jaxstrijov._base.status import Status
+
+if TYPE_CHECKING:
+    from jaxstrijov._base.reports import Report
+
+
+def static(**options: Any) -> Any:
+    """A field that is no array, such as column names. It must be hashable."""
+    return dataclasses.field(metadata={"static": True}, **options)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static,))
+class Result:
+    """Subclass this and list the fields, as in a dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
+        jax.tree_util.register_dataclass(cls)
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={_describe(name, value)}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Study(Result):
+    """A result that prints as its report, in a terminal and in a notebook."""
+
+    def report(self) -> "Report":
+        """The tables and the findings in words."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return repr(self) if is_traced(self) else str(self.report())
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
+
+
+def _describe(name: str, value: Any) -> str:
+    """Short arrays and tuples in full, long ones by their shape."""
+    if isinstance(value, tuple) and len(value) > 12:
+        return f"({value[0]!r}, ..., {value[-1]!r})"
+    if not isinstance(value, np.ndarray | np.generic | jax.Array):
+        return repr(value)
+    if is_traced(value) or is_key(value) or value.size > 12:
+        return f"{value.dtype}{list(value.shape)}"
+    if name == "status" and value.ndim == 0:
+        return Status(int(value)).name
+    return np.array2string(np.asarray(value), precision=4, separator=", ").replace("\n", "")

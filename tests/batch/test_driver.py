@@ -1,0 +1,121 @@
+import functools
+import threading
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxstrijov import batch
+
+
+def draw(key, scale=1.0):
+    return {"value": scale * jax.random.normal(key, (3,), jnp.float32)}
+
+
+@pytest.mark.parametrize("chunk", [None, 1, 4, 64])
+def test_replicate_i_uses_fold_in_whatever_the_chunk(chunk):
+    key = jax.random.key(7)
+    expected = [draw(jax.random.fold_in(key, i))["value"] for i in range(11)]
+    for seed in (7, key, jax.random.PRNGKey(7)):
+        result = batch.replicates(draw, 11, seed=seed, chunk=chunk)["value"]
+        assert isinstance(result, np.ndarray)
+        np.testing.assert_allclose(result, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda: batch.replicates(jax.vmap(draw), 11, vectorised=True, chunk=4),
+        lambda: batch.replicates(draw, 11, jit=False),
+        lambda: jax.jit(lambda key: batch.replicates(draw, 11, seed=key))(jax.random.key(0)),
+        lambda: jax.jit(
+            lambda key: batch.replicates(jax.vmap(draw), 11, seed=key, vectorised=True, chunk=4)
+        )(jax.random.key(0)),
+    ],
+)
+def test_every_way_to_run_gives_the_same_replicates(run):
+    np.testing.assert_allclose(run()["value"], batch.replicates(draw, 11)["value"], rtol=1e-6)
+
+
+def test_every_worker_computes_in_float64():
+    tiny = np.full(4000, 1e-12)
+    result = batch.map(lambda x: jnp.log(1 + x), tiny, chunk=2)
+    assert result.dtype == np.float64
+    np.testing.assert_allclose(result, tiny, rtol=1e-3)
+    assert not jax.enable_x64.value
+
+
+def test_jax_callers_keep_their_dtype_and_gradients():
+    items = jnp.arange(5, dtype=jnp.float32)
+    result = batch.map(jnp.multiply, items, jnp.float32(2), chunk=2)
+    assert isinstance(result, jax.Array)
+    assert result.dtype == jnp.float32
+    assert jax.grad(lambda w: batch.map(jnp.multiply, items, w).sum())(2.0) == 10
+
+
+def test_an_equal_partial_and_another_count_compile_nothing():
+    chex.clear_trace_counter()
+    counted = chex.assert_max_traces(draw, n=1)
+    first = batch.replicates(functools.partial(counted, scale=2.0), 9, chunk=4)
+    longer = batch.replicates(functools.partial(counted, scale=2.0), 30, chunk=4)
+    np.testing.assert_array_equal(first["value"], longer["value"][:9])
+
+
+def test_an_array_bound_in_a_partial_is_never_stale():
+    scale = np.ones(3, np.float32)
+    before = batch.replicates(functools.partial(draw, scale=scale), 2)["value"]
+    scale *= 2
+    after = batch.replicates(functools.partial(draw, scale=scale), 2)["value"]
+    np.testing.assert_allclose(after, 2 * before)
+
+
+def test_plain_python_runs_in_order_on_the_calling_thread():
+    seen = []
+
+    def note(item):
+        seen.append((item, threading.get_ident()))
+        return item * 2
+
+    np.testing.assert_array_equal(batch.map(note, np.arange(5), jit=False), 2 * np.arange(5))
+    assert seen == [(i, threading.get_ident()) for i in range(5)]
+
+
+def test_an_error_in_a_worker_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        batch.map(lambda item: 1 // 0, np.arange(100), chunk=1)
+
+
+def test_progress_draws_only_on_a_terminal(capsys, monkeypatch):
+    with batch.progress():
+        batch.replicates(draw, 5, label="Drawing")
+    assert capsys.readouterr().err == ""
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with batch.progress():
+        batch.replicates(draw, 5, label="[red]Drawing")
+    assert "[red]Drawing" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("run", "message"),
+    [
+        (lambda: batch.replicates(draw, 0), "number of replicates"),
+        (lambda: batch.replicates(draw, 2, seed=-1), "seed"),
+        (lambda: batch.replicates(draw, 2, chunk=0), "chunk"),
+        (lambda: batch.map(jnp.add, (np.ones(2), np.ones(3))), "leading length"),
+    ],
+)
+def test_bad_arguments_are_named(run, message):
+    with pytest.raises(ValueError, match=message):
+        run()
+
+
+def test_iterate_gives_step_i_its_own_key_and_stops_when_asked():
+    def step(key, total):
+        return total + 1, draw(key)
+
+    total, infos = batch.iterate(step, 0, 100, seed=3, until=lambda total: total == 5)
+    assert total == 5
+    np.testing.assert_allclose(infos["value"], batch.replicates(draw, 5, seed=3)["value"], 1e-6)
