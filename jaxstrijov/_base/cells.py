@@ -1,0 +1,115 @@
+"""Cells of text become columns of numbers, in whichever convention the file writes them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# As R, pandas, databases and spreadsheets write a value that is missing, in lower case.
+MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "<na>")
+
+# Spaces of several widths, and Swiss apostrophes: these mark thousands in either convention.
+_GAPS = " \u00a0\u2009\u202f'\u2019"
+_MINUS = "\u2212"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAPS}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"^[-+{_MINUS}]?(?:{digits}(?:[eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity)$"
+
+
+_NUMBER = re.compile(f"{_pattern('.', ',')}|{_pattern(',', '.')}")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in either convention."""
+    return bool(_NUMBER.match(cell.strip()))
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor missing."""
+    return cell.strip().lower() not in MISSING and not is_number(cell)
+
+
+def as_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
+    """The nearest float64 to each cell under one decimal mark, or NaN where it is no number."""
+    thousands = "," if decimal == "." else "."
+    valid = pc.match_substring_regex(cells, _pattern(decimal, thousands))
+    plain = cells.filter(valid)
+    if pc.any(pc.match_substring_regex(plain, r"[^-+0-9eE]")).as_py():
+        for old, new in [*((mark, "") for mark in thousands + _GAPS), (",", "."), (_MINUS, "-")]:
+            plain = pc.replace_substring(plain, old, new)
+    values = np.full(len(cells), np.nan)
+    values[np.asarray(valid)] = plain.cast(pa.float64())
+    return values
+
+
+def to_frame(
+    cells: pa.Array, names: Sequence[str], lines: pd.Index, separator: str | None, path: Path
+) -> pd.DataFrame:
+    """Type the cells, which come row after row. A column with any word in it stays text.
+
+    The frame's columns are numbered from 0; `names` and `path` are for messages.
+    """
+    shape = len(lines), len(names)
+    cells = pc.utf8_trim_whitespace(cells)
+    point, comma = (as_numbers(cells, decimal).reshape(shape) for decimal in ".,")
+    missing = np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING))).reshape(shape)
+    number = ~(np.isnan(point) & np.isnan(comma))
+    words = (~number & ~missing).sum(axis=0)
+    numeric = number.sum(axis=0) >= words
+
+    values = np.where(np.isnan(point), comma, point)
+    # 1.234 and 1,234 have two readings, and the rest of the table must choose between them.
+    doubtful = (np.abs(point) > np.abs(comma)) | (np.abs(point) < np.abs(comma))
+    doubtful &= numeric[None]
+    if doubtful.any():
+        points = (number & np.isnan(comma) & numeric[None]).any(axis=0)
+        commas = (number & np.isnan(point) & numeric[None]).any(axis=0)
+        if commas.any() and not points.any() and separator != ",":
+            values = np.where(doubtful, comma, values)
+        else:
+            plain = np.abs(point) < np.abs(comma)
+            usual = points.any() or separator != ";"
+            settled = np.where(plain, usual, points.any()) & ~commas.any() | (points & ~commas)
+            if (unsettled := doubtful & ~settled).any():
+                row, column = np.argwhere(unsettled)[0]
+                raise ValueError(
+                    f"{path}, line {lines[row]}: {cells[row * shape[1] + column].as_py()!r} in "
+                    f"column {names[column]!r} may mean {point[row, column]:g} or "
+                    f"{comma[row, column]:g}. Save the table as comma-separated CSV with decimal "
+                    "points and no thousands marks, or as .xlsx."
+                )
+
+    columns = {}
+    for column in range(len(names)):
+        if words[column]:
+            texts = cells.take(np.arange(column, len(cells), shape[1])).to_pylist()
+            known = values[:, column] if numeric[column] else np.full(shape[0], np.nan)
+            columns[column] = _text_column(texts, known, missing[:, column])
+        else:
+            columns[column] = _narrowed(values[:, column])
+    return pd.DataFrame(columns, index=lines)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Integers where float64 holds them exactly, so that a class is 1 and not 1.0."""
+    whole = (np.abs(values) <= 2**53).all() and (values == np.round(values)).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _text_column(texts: list[str], numbers: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Text, in which numbers are respelled so that only the true words fail to convert."""
+    column = np.array(texts, dtype=object)
+    for row in np.flatnonzero(~np.isnan(numbers)):
+        if not texts[row].isdigit():
+            column[row] = repr(float(numbers[row])).removesuffix(".0")
+    if all(text.lower() in ("true", "false") for text in column[~missing]):
+        return _narrowed(np.where(missing, np.nan, [text.lower() == "true" for text in texts]))
+    column[missing] = np.nan
+    return column

@@ -1,0 +1,118 @@
+"""The rows of delimited text or of a workbook, as cells of text with their line numbers."""
+
+import collections
+import csv
+import io
+import itertools
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxstrijov._base import decoding
+from jaxstrijov._base.text import listed
+
+# How many rows decide a file's separator and its header: more than any title block has.
+HEAD_ROWS = 200
+
+# In the order that breaks ties: a comma may also be a decimal mark, and a tab is never text.
+_SEPARATORS = "\t;,|"
+
+
+class Record(NamedTuple):
+    """A row that is not empty, with the line on which it starts, counted from 1."""
+
+    line: int
+    cells: list[str]
+
+
+def from_text(text: str) -> tuple[Iterator[Record], str]:
+    """The records of delimited text, and its separator."""
+    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+        return _records(["", *lines[1:]], declared[1]), declared[1]
+    separator = _separator(lines)
+    return _records(lines, separator), separator
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that gives the most rows one width."""
+    filled = list(itertools.islice(filter(str.strip, lines), HEAD_ROWS))
+    one_number = re.compile(r"[-+]?\d+(,\d+)?\s*")
+    if filled and "," not in filled[0] and all(map(one_number.fullmatch, filled[1:])):
+        # One name above "1,5" and "2,25" is one column with decimal commas.
+        return "\t"
+
+    def agreement(separator: str) -> int:
+        head = itertools.islice(_records(lines, separator), HEAD_ROWS)
+        widths = collections.Counter(len(record.cells) for record in head)
+        rows = max((count for width, count in widths.items() if width > 1), default=0)
+        # A comma in a few cells of a single column separates nothing.
+        return rows if 2 * rows >= widths[1] else 0
+
+    return max(_SEPARATORS, key=agreement)
+
+
+def _records(lines: list[str], separator: str) -> Iterator[Record]:
+    """Quotes count where they are well formed. A stray one is text, and swallows no line."""
+    start = 0
+    while start < len(lines):
+        rest = (lines[number] for number in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells, taken = next(reader), reader.line_num
+        except csv.Error:
+            cells, taken = [], 0
+        spanned = lines[start : start + taken]
+        if not taken or (taken > 1 and _are_rows(spanned, separator, len(cells))):
+            cells, taken = list(map(_unquoted, lines[start].split(separator))), 1
+        if any(map(str.strip, cells)):
+            yield Record(start + 1, cells)
+        start += taken
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether lines that two quotes have joined are each a whole row."""
+    return width > 1 and all(line.count(separator) >= width - 1 for line in lines if line.strip())
+
+
+def _unquoted(cell: str) -> str:
+    return match[1] if (match := re.fullmatch(r'\s*"([^"]*)"\s*', cell)) else cell
+
+
+def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
+    """The records of a workbook's one table."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if zipfile.is_zipfile(stream := io.BytesIO(content)):
+            members = zipfile.ZipFile(stream).infolist()
+            decoding.check_size(sum(member.file_size for member in members), path)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(
+            f"{path} is no readable workbook ({error}). Save the table as .xlsx or CSV."
+        ) from None
+    # A sheet of one column or one row, beside a table, is a page of notes.
+    tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
+    if len(tables) > 1:
+        raise ValueError(
+            f"{path} has tables on the sheets {listed([repr(sheet.name) for sheet in tables])}. "
+            "Hide the other sheets, or save the one to read as a file of its own."
+        )
+    for sheet in tables:
+        for line, row in enumerate(sheet.to_python(skip_empty_area=False), start=1):
+            if any(map(str.strip, cells := list(map(_spelled, row)))):
+                yield Record(line, cells)
+
+
+def _spelled(value: Any) -> str:
+    """A workbook's cell as text that reads back exactly, and in one way only."""
+    if not isinstance(value, float):
+        return str(value)
+    text = repr(value).removesuffix(".0")
+    # A fourth decimal shows that the point in 1.234 does not mark thousands.
+    return text + "0" if text[-4:-3] == "." else text
