@@ -1,15 +1,16 @@
 """From a path to bytes, and from bytes to text, for every reader."""
 
 import gzip
+import math
 import zlib
 from pathlib import Path
 
 # Far above any table or collection that these models suit, and still within a laptop's memory.
 MAX_BYTES = 2**30
 
-# Unicode, and the Windows code pages of Western Europe, Cyrillic, China, Japan and Korea. Each
-# further single-byte page would be mistaken for the first in files with few accents.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+# In order of preference. Guessing by language fails on tables, which hold too few letters: it takes
+# valid UTF-8 for Japanese, and "Größe" for Cyrillic.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -47,15 +48,13 @@ def decode(content: bytes, path: str | Path) -> str:
     """
     from charset_normalizer import from_bytes
 
-    # Tables are mostly punctuation and digits, which the default threshold takes for noise.
-    match = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    # With no threshold on noise, the matches are the encodings in which the bytes are valid.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1)
+    if not matches:
         raise ValueError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return str(match)
+    return str(min(matches, key=lambda m: _ENCODINGS.index(m.encoding))).removeprefix("\ufeff")
 
 
 def read_text(path: str | Path) -> str:
-    """A text file, plain or gzip, in whichever encoding it was saved."""
+    """A text file, plain or gzip, in UTF-8, UTF-16 or Windows-1252."""
     return decode(read_bytes(path), path)
