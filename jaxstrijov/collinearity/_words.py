@@ -1,0 +1,67 @@
+"""Dependence between columns, put into words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxstrijov._base.text import listed
+
+# The squared distance below which unit columns count as close. It makes the paper's definitions
+# agree with two common rules: a VIF above 5, and a correlation beyond 0.9.
+DELTA = 0.2
+
+# Belsley's rules: a condition index from 30 marks a near dependence, among the columns that have
+# over half of their variance on it.
+HIGH_INDEX = 30
+HIGH_PROPORTION = 0.5
+
+# From this length a run of neighbouring columns reads better by its ends.
+_SHORTEST_RUN = 5
+
+
+def spans(positions: np.ndarray, names: Sequence[str], most: int = 6) -> str:
+    """List columns, with a long run of neighbours as a range.
+
+    >>> spans(np.array([0, 2, 3, 4, 5, 6]), "abcdefg")
+    'a and c to g'
+    """
+    words = []
+    for run in np.split(positions, np.flatnonzero(np.diff(positions) != 1) + 1):
+        long = len(run) >= _SHORTEST_RUN
+        words += [f"{names[run[0]]} to {names[run[-1]]}"] if long else [names[j] for j in run]
+    return listed(words, most)
+
+
+def exact_clauses(
+    involved: np.ndarray, regression: np.ndarray, names: Sequence[str], centred: bool = True
+) -> list[str]:
+    """A clause for each group of columns that exact dependences tie together."""
+    quoted = list(map(repr, names))
+    linked = np.abs(regression) > np.finfo(regression.dtype).eps ** 0.5
+    linked = (linked | linked.T) & involved[None]
+    alone = involved & ~linked.any(axis=1)
+    waiting, clauses = involved & ~alone, []
+    while waiting.any():
+        group = _reached(linked, int(waiting.argmax()))
+        waiting[group] = False
+        # These terms are the diagonal of the projector on the null space: they sum to its dimension.
+        spare = round(float((1 / (1 + np.square(regression[group]).sum(axis=1))).sum()))
+        if spare > 1:
+            clause = f"{spare} of {spans(group, quoted)} are linear combinations of the rest"
+        else:
+            relation = "a linear combination of" if len(group) > 2 else "a linear function of"
+            clause = f"{quoted[group[-1]]} is {relation} {spans(group[:-1], quoted)}"
+        clauses.append(clause)
+    if alone.any():
+        verb, state = "is" if alone.sum() == 1 else "are", "constant" if centred else "all zero"
+        clauses.append(f"{spans(np.flatnonzero(alone), quoted)} {verb} {state}")
+    return clauses
+
+
+def _reached(linked: np.ndarray, start: int) -> np.ndarray:
+    """The positions that links lead to from `start`, itself included."""
+    group = new = np.arange(len(linked)) == start
+    while new.any():
+        new = linked[new].any(axis=0) & ~group
+        group = group | new
+    return np.flatnonzero(group)
