@@ -55,8 +55,7 @@ def sweep(matrix: jax.Array, pivot: jax.Array, reverse: jax.Array | bool = False
     """
     chosen = jnp.arange(len(matrix)) == pivot
     row = matrix[pivot]
-    inverse = 1 / row[pivot]
     # The pivot's row is written, not updated: subtracting would lose digits on a small pivot.
-    edge = jnp.where(chosen, -inverse, jnp.where(reverse, -inverse, inverse) * row)
-    inner = matrix - row[:, None] * (row * inverse)[None, :]
-    return jnp.where(chosen[:, None], edge[None, :], jnp.where(chosen[None], edge[:, None], inner))
+    rest = jnp.where(chosen[:, None] | chosen[None], 0, matrix)
+    edge = jnp.where(chosen, jnp.where(reverse, 1, -1), row)
+    return rest - edge[:, None] * (edge / row[pivot])[None]

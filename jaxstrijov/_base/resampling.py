@@ -10,15 +10,21 @@ def row_noise(key: jax.Array, rows: int) -> jax.Array:
         return jax.random.bits(key, (rows,), jnp.uint32)
 
 
+def shuffled(key: jax.Array, weights: jax.Array, strata: jax.Array | None = None) -> jax.Array:
+    """The rows in random order, stratum by stratum if given.
+
+    Rows of weight zero come last, so padding moves no other row.
+    """
+    keys = [row_noise(key, len(weights)), *([] if strata is None else [strata]), weights == 0]
+    return jnp.lexsort(keys)
+
+
 def fold_of_row(
     key: jax.Array, weights: jax.Array, folds: int, strata: jax.Array | None = None
 ) -> jax.Array:
-    """Deal the rows into `folds` random folds of equal size, within each stratum if given.
+    """Deal the `shuffled` rows into folds in turn, so that the folds are of equal size.
 
-    Rows of weight zero are dealt last, so padding changes no other row's fold. The copies of a
-    resampled row are one weight, and so never stand on both sides of a split.
+    The copies of a resampled row are one weight, and so never stand on both sides of a split.
     """
-    rows = len(weights)
-    keys = [row_noise(key, rows), *([] if strata is None else [strata]), weights == 0]
-    turn = jnp.arange(rows, dtype=jnp.int32)
-    return jnp.zeros_like(turn).at[jnp.lexsort(keys)].set(turn % folds)
+    turn = jnp.arange(len(weights), dtype=jnp.int32)
+    return jnp.zeros_like(turn).at[shuffled(key, weights, strata)].set(turn % folds)

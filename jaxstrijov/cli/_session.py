@@ -36,6 +36,8 @@ def running(out: Path | None) -> Iterator[None]:
 
 def _keep_compilations() -> None:
     """Turn on JAX's persistent cache in the user's cache folder, unless they chose a place."""
+    # JAX 0.9 logs a false alarm about the processor for each program that it loads from the cache.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import jax
 
     if jax.config.values["jax_compilation_cache_dir"] is None:

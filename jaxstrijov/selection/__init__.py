@@ -1,0 +1,29 @@
+"""Linear models and feature selectors, for one table or a batch of them."""
+
+from jaxstrijov.selection._criteria import Criteria, criteria
+from jaxstrijov.selection._fit import Fit, squared_error
+from jaxstrijov.selection._least_squares import least_squares
+from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso_path
+from jaxstrijov.selection._penalised import elastic_net, lasso, ridge
+from jaxstrijov.selection._qpfs import qpfs_importance
+from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector
+
+__all__ = [
+    "SELECTORS",
+    "Criteria",
+    "Fit",
+    "Path",
+    "Selector",
+    "criteria",
+    "elastic_net",
+    "elastic_net_path",
+    "lars_path",
+    "lasso",
+    "lasso_path",
+    "least_squares",
+    "qpfs_importance",
+    "ridge",
+    "select",
+    "selector",
+    "squared_error",
+]

@@ -1,0 +1,138 @@
+"""Genetic search over bit masks, scored by BIC or Cp.
+
+Fitting a child by sweeps also gives the score of every mask one bit away, for free. So each child
+climbs to a local optimum before it competes, and a few hundred do the work of many thousands.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxstrijov.selection import _sweeps, _tuning
+from jaxstrijov.selection._moments import Moments
+from jaxstrijov.selection._problem import Problem
+from jaxstrijov.selection._sweeps import ActiveSet, System
+from jaxstrijov.selection._tuning import Choice
+
+Score = Callable[[jax.Array, jax.Array], jax.Array]
+
+# A first parent has about this many features, and a mutation flips about this many bits.
+_FIRST_SIZE, _FLIPS = 10, 3
+# A climb takes only steps that gain this much BIC or Cp, which rounding cannot fake for long.
+_LEAST_GAIN = 1e-3
+_MOST_MOVES_PER_COLUMN = 4
+# Children of a small table are fitted side by side, to share the cost of their short steps.
+_SIDE_BY_SIDE, _SMALL_TABLE = 8, 128
+
+
+class _Population(NamedTuple):
+    """Masks [member, feature] and their scores, best first."""
+
+    masks: jax.Array
+    scores: jax.Array
+
+
+class _Climb(NamedTuple):
+    """A child's model, the bits that it has yet to take on, and its next move."""
+
+    fit: ActiveSet
+    waiting: jax.Array
+    column: jax.Array
+    moves: jax.Array
+    step: jax.Array
+
+
+def genetic(
+    key: jax.Array, problem: Problem, tuning: str, *, population: int = 32, generations: int = 10
+) -> Choice:
+    """The best mask found, fitted by least squares.
+
+    Under "cv", each fold runs its own BIC search, and cross-validation says how many of the
+    winner's features to keep, most useful first.
+    """
+
+    def propose(table: _tuning.Stack) -> jax.Array:
+        system, empty = _sweeps.empty(table.moments, table.ranks)
+        score = _tuning.scorer(problem, tuning, table.rows)
+        fit_child = functools.partial(_climb, system, empty, score)
+        winner = _evolve(key, table.moments, fit_child, population, generations)
+        fit, _ = _sweeps.enter_in_order(system, empty, jnp.where(winner, 0, jnp.inf))
+        if tuning != "cv":
+            return fit.coef[None]
+        usefulness = _sweeps.error_changes(fit)
+        fit, models = _sweeps.enter_in_order(
+            system, empty, jnp.where(fit.active, -usefulness, jnp.inf)
+        )
+        return _sweeps.up_to(fit, models)
+
+    return _tuning.by_size(problem, tuning, jax.lax.map(propose, _tuning.stack(problem, tuning)))
+
+
+def _evolve(
+    key: jax.Array,
+    moments: Moments,
+    fit_child: Callable[[jax.Array], _Population],
+    size: int,
+    generations: int,
+) -> jax.Array:
+    features = len(moments.cross)
+    together = math.gcd(size, _SIDE_BY_SIDE) if features <= _SMALL_TABLE else None
+    # All the draws at once: random numbers are slow to compile, and slow in small lots.
+    draws = jax.random.uniform(key, (generations + 1, size, 2 * features + 4), jnp.float32)
+
+    def generation(parents: _Population, draws: jax.Array) -> tuple[_Population, None]:
+        crossover, mutation, tournament = jnp.split(draws, [features, 2 * features], axis=1)
+        # The population is sorted, so the lesser of two places wins a tournament.
+        places = (tournament * size).astype(int).reshape(size, 2, 2).min(axis=2)
+        masks = jnp.where(crossover < 0.5, parents.masks[places[:, 0]], parents.masks[places[:, 1]])
+        # Few bits are set, and they must get their share of the flips.
+        drop = 1 / jnp.maximum(masks.sum(axis=1, keepdims=True), 2).astype(draws.dtype)
+        masks ^= mutation < jnp.where(masks, drop, min(_FLIPS / features, 0.5))
+        children = jax.lax.map(fit_child, masks, batch_size=together)
+        return _survivors(jax.tree.map(jnp.append, parents, children), size, features), None
+
+    masks = draws[0, :, :features] < min(_FIRST_SIZE / features, 0.5)
+    start = _Population(masks, jnp.full(size, jnp.inf, moments.total.dtype))
+    return jax.lax.scan(generation, start, draws[1:])[0].masks[0]
+
+
+def _survivors(everyone: _Population, size: int, features: int) -> _Population:
+    """The best distinct masks; copies fill what room is left."""
+    masks = everyone.masks.reshape(-1, features)
+    same = (masks[:, None] == masks[None]).all(axis=2) & jnp.isfinite(everyone.scores)[None]
+    order = jnp.lexsort(
+        [everyone.scores, jnp.tril(same, -1).any(axis=1) | jnp.isinf(everyone.scores)]
+    )[:size]
+    return _Population(masks[order], everyone.scores[order])
+
+
+def _climb(system: System, empty: ActiveSet, score: Score, mask: jax.Array) -> _Population:
+    """Take on the mask's features, then flip the best bit while that improves the score."""
+
+    def planned(fit: ActiveSet, waiting: jax.Array, step: jax.Array) -> _Climb:
+        change, admissible = _sweeps.error_changes(fit), _sweeps.admissible(system, fit)
+        losses, gains = jnp.where(fit.active, change, jnp.inf), jnp.where(admissible, -change, 0)
+        errors = fit.error + jnp.stack([jnp.zeros_like(fit.error), losses.min(), -gains.max()])
+        sizes = (fit.size + jnp.array([0, -1, 1])).clip(0, len(mask)).astype(errors.dtype)
+        now, smaller, larger = score(errors, sizes)
+        larger = jnp.where(admissible.any(), larger, jnp.inf)
+        waiting &= admissible & jnp.isfinite(larger)
+        column = jnp.where(smaller <= larger, jnp.argmin(losses), _sweeps.first_of_best(gains))
+        column = jnp.where(waiting.any(), jnp.argmax(waiting), column)
+        moves = waiting.any() | (jnp.minimum(smaller, larger) < now - _LEAST_GAIN)
+        return _Climb(fit, waiting, column, moves, step)
+
+    def move(state: _Climb) -> _Climb:
+        fit, _ = _sweeps.toggle(system, state.fit, state.column)
+        return planned(fit, state.waiting, state.step + 1)
+
+    end = jax.lax.while_loop(
+        lambda state: state.moves & (state.step < _MOST_MOVES_PER_COLUMN * (system.most + 1)),
+        move,
+        planned(empty, mask, jnp.int32(0)),
+    )
+    return _Population(end.fit.active, score(end.fit.error, end.fit.size.astype(empty.error.dtype)))

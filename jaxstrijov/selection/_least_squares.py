@@ -1,0 +1,100 @@
+"""Least squares by the singular value decomposition, which does not square the condition number."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.inputs import Data
+from jaxstrijov._base.linalg import divide, epsilon, matmul
+from jaxstrijov._base.status import Status
+from jaxstrijov.selection._fit import Fit, fitted, guarded
+from jaxstrijov.selection._moments import scaled
+from jaxstrijov.selection._sweeps import LEAST_PIVOT
+
+
+def least_squares(X: Any, y: Any, intercept: bool = True, *, weights: Any = None) -> Fit:
+    """Minimise the residual sum of squares. Differentiable in X, y and the weights.
+
+    With dependent columns, or more columns than rows, this is the solution of least norm, and the
+    status is RANK_DEFICIENT.
+
+    Args:
+        X: The features, [row, feature].
+        y: The target, [row].
+        intercept: Fit an intercept.
+        weights: How many times each row counts.
+
+    >>> from jaxstrijov import selection
+    >>> selection.least_squares([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0])
+    Fit(coef=[2.], intercept=1., status=OK, names=None)
+    """
+    table = inputs.data(X, y, weights)
+    return fitted(_least_squares, table, inputs.column_names(X), intercept=intercept)
+
+
+@functools.partial(jax.jit, static_argnames="intercept")
+def _least_squares(table: Data, intercept: bool) -> Fit:
+    def kernel(table: Data) -> Fit:
+        problem = scaled(table, intercept)
+        X, y = problem.X, problem.y
+        # A column's rounding noise follows its size before centring, so rank is judged on that.
+        spread, mean = jax.lax.stop_gradient((X, problem.x_mean))
+        sizes = jnp.maximum(jnp.abs(spread).max(axis=0), jnp.abs(mean))
+        sizes *= jnp.hypot(
+            jnp.linalg.norm(spread * divide(1, sizes)[None], axis=0), divide(mean, sizes)
+        )
+        extent = jnp.maximum((table.weights > 0).sum(), X.shape[1]).astype(X.dtype)
+        inverse, singular = _pseudoinverse(X, sizes, extent)
+        coef = matmul(inverse, y)
+        # One pass over the residual wins back the digits that forming the inverse lost.
+        coef += matmul(inverse, y - matmul(X, coef))
+        weakest = jnp.where(singular > 0, singular, jnp.inf).min()
+        status = callers.first_failure(
+            (weakest < LEAST_PIVOT * epsilon(X), Status.ILL_CONDITIONED),
+            ((singular > 0).sum() < X.shape[1], Status.RANK_DEFICIENT),
+        )
+        return Fit(coef, problem.intercept(coef), status)
+
+    return guarded(kernel, table)
+
+
+@jax.custom_jvp
+def _pseudoinverse(
+    X: jax.Array, sizes: jax.Array, extent: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The pseudoinverse of X, and the relative singular values of X / sizes, or 0 below rounding."""
+    left, singular, right = jnp.linalg.svd(X * divide(1, sizes)[None], full_matrices=False)
+    largest = jnp.maximum(singular[0], 1)
+    kept = singular > jnp.minimum(extent, LEAST_PIVOT) * epsilon(X) * largest
+    singular = jnp.where(kept, singular, 0)
+    varies = (X != 0).any(axis=0)
+    right = jnp.where(varies[:, None], right.T, 0)
+    half = divide(1, sizes)[:, None] * right * divide(1, singular)[None]
+    # Among equal fits, take the least norm in the units of X: project on its row space.
+    basis = jnp.where(kept[None] & varies[:, None], jnp.linalg.qr(sizes[:, None] * right)[0], 0)
+    half = jnp.where(kept.sum() < varies.sum(), matmul(basis, matmul(basis.T, half)), half)
+    return matmul(half, left.T), singular / largest
+
+
+@_pseudoinverse.defjvp
+def _pseudoinverse_jvp(primals: Any, tangents: Any) -> Any:
+    """Golub and Pereyra's derivative at constant rank, which ties among singular values leave finite."""
+    X, change = primals[0], tangents[0]
+    inverse, singular = _pseudoinverse(*primals)
+
+    def product(*matrices: jax.Array) -> jax.Array:
+        return jnp.linalg.multi_dot(matrices, precision=jax.lax.Precision.HIGHEST)
+
+    across_rows = product(inverse, inverse.T, change.T)
+    across_columns = product(change.T, inverse.T, inverse)
+    tangent = (
+        across_rows
+        - product(across_rows, X, inverse)
+        + across_columns
+        - product(inverse, X, across_columns)
+        - product(inverse, change, inverse)
+    )
+    return (inverse, singular), (tangent, jnp.zeros_like(singular))

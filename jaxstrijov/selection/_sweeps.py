@@ -1,0 +1,232 @@
+"""Least squares on an active set of columns, kept up to date as one column enters or leaves.
+
+The homotopy, stepwise, genetic search and QPFS all move by `toggle`. A move needs only one row of
+the swept Gram matrix, which either of two factorisations supplies: the whole swept matrix for a
+tall table, or an orthonormal basis of the active columns for a wide one.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxstrijov._base.linalg import divide, epsilon, matmul, root, sweep
+from jaxstrijov.selection._moments import Moments, Tall, Wide
+
+# Rounding errors in moments and their sweeps reach a few tens of units in the last place.
+ROUNDING = 32
+# A pivot of this many rounding units still has three correct digits. Below it, a column counts as
+# a combination of the active ones.
+LEAST_PIVOT = 1024
+
+
+class System(NamedTuple):
+    """What stays fixed: moments, a ridge on their diagonal, and the most columns to hold."""
+
+    moments: Moments
+    ridge: jax.Array
+    most: jax.Array
+    norms: jax.Array
+
+
+class Block(NamedTuple):
+    """The active columns of a wide table, each in a slot; a free slot holds the feature count.
+
+    `basis = mixing @ columns[members]` is orthonormal, so `mixing.T @ mixing` is the inverse of the
+    active block. An inverse that is updated directly falls apart on spectra.
+    """
+
+    members: jax.Array
+    basis: jax.Array
+    mixing: jax.Array
+
+
+class ActiveSet(NamedTuple):
+    """The swept system. An entry's meaning depends on whether its column is active.
+
+    Attributes:
+        factor: The swept Gram matrix, or a `Block`.
+        active: Which columns are in the model.
+        response: The least-squares coefficient, or else the covariance with the residual.
+        pivots: Minus the inverse's diagonal, or else the variance that the model leaves.
+        error: The least squared error on the active columns.
+        size: How many columns are active.
+    """
+
+    factor: jax.Array | Block
+    active: jax.Array
+    response: jax.Array
+    pivots: jax.Array
+    error: jax.Array
+    size: jax.Array
+
+    @property
+    def coef(self) -> jax.Array:
+        return jnp.where(self.active, self.response, 0)
+
+
+def empty(
+    moments: Moments, most: jax.Array | int, ridge: jax.Array | float = 0.0, slots: int = 0
+) -> tuple[System, ActiveSet]:
+    """The model with no columns. A wide table gets `slots` places, or one for each row."""
+    features, dtype = len(moments.cross), moments.cross.dtype
+    ridge = jnp.asarray(ridge, dtype)
+    factor: jax.Array | Block
+    if isinstance(moments, Tall):
+        slots, factor = features, moments.gram + ridge * jnp.eye(features, dtype=dtype)
+    else:
+        rows = moments.columns.shape[1]
+        slots = min(slots or rows, features)
+        free = jnp.full(slots, features, jnp.int32)
+        factor = Block(free, jnp.zeros((slots, rows), dtype), jnp.zeros((slots, slots), dtype))
+    pivots = moments.diagonal + ridge
+    system = System(moments, ridge, jnp.minimum(most, slots).astype(jnp.int32), root(pivots))
+    nothing = jnp.zeros(features, bool)
+    return system, ActiveSet(factor, nothing, moments.cross, pivots, moments.total, jnp.int32(0))
+
+
+def independent(system: System, state: ActiveSet) -> jax.Array:
+    """The inactive columns that this precision can tell from a combination of the active ones."""
+    return state.pivots > LEAST_PIVOT * epsilon(state.pivots) * jnp.square(system.norms)
+
+
+def admissible(system: System, state: ActiveSet) -> jax.Array:
+    """The columns that may enter."""
+    return independent(system, state) & (state.size < system.most)
+
+
+def noise(system: System, coef: jax.Array) -> jax.Array:
+    """For each column, the covariance with the residual of `coef` that rounding alone can make."""
+    reach = root(system.moments.total) + (jnp.abs(coef) * system.norms).sum()
+    return ROUNDING * epsilon(coef) * reach * system.norms
+
+
+def without_dust(system: System, coef: jax.Array) -> jax.Array:
+    """`coef` less the entries that rounding alone made, which would count as selected features."""
+    return jnp.where(jnp.abs(coef) * jnp.square(system.norms) <= noise(system, coef), 0, coef)
+
+
+def error_changes(state: ActiveSet) -> jax.Array:
+    """How the error would change if each column were toggled. Admit a column before using it."""
+    return -jnp.square(state.response) / jnp.where(state.pivots == 0, 1, state.pivots)
+
+
+def toggle(system: System, state: ActiveSet, column: jax.Array) -> tuple[ActiveSet, jax.Array]:
+    """Move a column in or out. Also returns its swept row, with which `carry` follows along."""
+    leaving = state.active[column]
+    factor: jax.Array | Block
+    if isinstance(state.factor, Block):
+        assert isinstance(system.moments, Wide)
+        factor, row = _toggle_block(system.moments, system.ridge, state.factor, column, leaving)
+    else:
+        factor, row = sweep(state.factor, column, leaving), state.factor[column]
+    chosen, pivot = jnp.arange(len(row)) == column, row[column]
+    moved = ActiveSet(
+        factor,
+        state.active ^ chosen,
+        carry(state.response, row, column, leaving),
+        jnp.where(chosen, -1 / pivot, state.pivots - row * (row / pivot)),
+        state.error - state.response[column] * (state.response[column] / pivot),
+        state.size + jnp.where(leaving, jnp.int32(-1), jnp.int32(1)),
+    )
+    return moved, row
+
+
+def carry(vector: jax.Array, row: jax.Array, column: jax.Array, leaving: jax.Array) -> jax.Array:
+    """Sweep a right-hand side along with the matrix."""
+    ratio = vector[column] / row[column]
+    chosen = jnp.arange(len(row)) == column
+    return jnp.where(chosen, jnp.where(leaving, -ratio, ratio), vector - ratio * row)
+
+
+def _toggle_block(
+    moments: Wide, ridge: jax.Array, block: Block, column: jax.Array, leaving: jax.Array
+) -> tuple[Block, jax.Array]:
+    """Touch only the active block, apart from one product with the whole table."""
+    members, basis, mixing = block
+    features = len(moments.columns)
+    slot = jnp.argmax(members == jnp.where(leaving, column, features))
+    here = jnp.arange(len(members)) == slot
+
+    # An entering column is orthogonalised twice, as Gram-Schmidt needs. The ridge acts as extra
+    # rows of the table, whose part of the basis is `sqrt(ridge) * mixing`.
+    incoming, outgoing = jnp.where(leaving, 0, moments.columns[column]), mixing[:, slot]
+    share = jnp.where(leaving, -outgoing, matmul(basis, incoming))
+    weights, residual = matmul(share, mixing), incoming - matmul(share, basis)
+    share = jnp.where(leaving, 0, matmul(basis, residual) - ridge * matmul(mixing, weights))
+    weights, residual = weights + matmul(share, mixing), residual - matmul(share, basis)
+    pivot = matmul(residual, residual) + ridge * (1 + matmul(weights, weights))
+    row = matmul(moments.columns, residual).at[column].set(pivot)
+    row = row.at[members].set(weights, mode="drop")
+
+    # A reflection gathers all of a leaving column into its own slot, which is then cleared.
+    length = jnp.copysign(jnp.linalg.norm(outgoing), outgoing[slot])
+    mirror = outgoing + jnp.where(here, length, 0)
+    strength = divide(2, matmul(mirror, mirror))
+    scale = jnp.where(leaving, 0, divide(1, root(pivot)))
+
+    def updated(matrix: jax.Array, entering: jax.Array) -> jax.Array:
+        reflected = matrix - mirror[:, None] * (strength * matmul(mirror, matrix))[None]
+        return jnp.where(here[:, None], (scale * entering)[None], reflected)
+
+    mixing = jnp.where(here[None] & leaving, 0, updated(mixing, jnp.where(here, 1, -weights)))
+    members = jnp.where(here, jnp.where(leaving, features, column), members).astype(members.dtype)
+    return Block(members, updated(basis, residual), mixing), row
+
+
+def solve(state: ActiveSet, vector: jax.Array) -> jax.Array:
+    """The inverse of the active block times `vector`, and zero on the other columns."""
+    if isinstance(state.factor, Block):
+        members, _, mixing = state.factor
+        product = matmul(matmul(mixing, vector.at[members].get(mode="fill", fill_value=0)), mixing)
+        return jnp.zeros_like(vector).at[members].set(product, mode="drop")
+    return jnp.where(state.active, -matmul(state.factor, jnp.where(state.active, vector, 0)), 0)
+
+
+class _Walk(NamedTuple):
+    state: ActiveSet
+    models: jax.Array
+
+
+def enter_in_order(
+    system: System, state: ActiveSet, priority: jax.Array
+) -> tuple[ActiveSet, jax.Array]:
+    """Enter the columns of finite priority, lowest first, but none that depends on those before.
+
+    Also returns the coefficients after each entry, [size, feature].
+    """
+
+    def waiting(state: ActiveSet) -> jax.Array:
+        return admissible(system, state) & jnp.isfinite(priority)
+
+    def step(walk: _Walk) -> _Walk:
+        column = first_of_best(jnp.where(waiting(walk.state), -priority, -jnp.inf))
+        state, _ = toggle(system, walk.state, column)
+        return _Walk(state, walk.models.at[state.size].set(state.coef))
+
+    end = jax.lax.while_loop(
+        lambda walk: waiting(walk.state).any(), step, _Walk(state, by_size(state))
+    )
+    return end.state, end.models
+
+
+def full_model(moments: Moments, rank: jax.Array) -> ActiveSet:
+    """Least squares on every column that does not depend on earlier ones."""
+    return enter_in_order(*empty(moments, rank), jnp.zeros_like(moments.cross))[0]
+
+
+def first_of_best(values: jax.Array) -> jax.Array:
+    """The first of the greatest values. Rounding does not choose between copies of a column."""
+    greatest = values.max()
+    return jnp.argmax(values >= greatest - epsilon(values) ** (2 / 3) * jnp.abs(greatest))
+
+
+def by_size(state: ActiveSet) -> jax.Array:
+    """Room for one model of each size, [size, feature]."""
+    slots = state.factor.members if isinstance(state.factor, Block) else state.active
+    return jnp.zeros((len(slots) + 1, len(state.active)), state.response.dtype)
+
+
+def up_to(state: ActiveSet, models: jax.Array) -> jax.Array:
+    """`models` by size, where the last model stands in for the sizes that it did not reach."""
+    return jnp.where(jnp.arange(len(models))[:, None] < state.size, models, state.coef[None])
