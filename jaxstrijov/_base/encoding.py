@@ -1,0 +1,260 @@
+"""Categorical columns become indicators, and a two-class outcome becomes 0 and 1."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jaxstrijov._base import inputs
+from jaxstrijov._base.inputs import Names
+from jaxstrijov._base.text import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# With more levels than this, a column is free text or an id, and its indicators fill the memory.
+_MOST_LEVELS = 1000
+# So few levels are believable however short the table is.
+_FEW_LEVELS = 10
+# Words for "no event" that the alphabet would put after their opposite, as in case and control.
+_NO_EVENT = ("control", "healthy", "normal", "survived", "survivor", "living", "unaffected", "well")
+_NEGATIONS = ("no ", "no_", "no-", "non", "not ", "not_", "not-")
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoding:
+    """How a table's features become columns of numbers. It is hashable, so it can be static.
+
+    Attributes:
+        names: The features' names, or None for a bare array.
+        levels: For each feature, None if it is a number, or else its levels. The first level is the
+            reference, and each other one gets an indicator column.
+    """
+
+    names: Names | None
+    levels: tuple[Names | None, ...]
+
+    @property
+    def features(self) -> Names:
+        """What to call the features."""
+        return inputs.labels(self.names, len(self.levels))
+
+    @property
+    def columns(self) -> Names:
+        """What to call the encoded columns, such as `age` and `race=black`."""
+        return tuple(
+            name if levels is None else f"{name}={level}"
+            for name, levels in zip(self.features, self.levels, strict=True)
+            for level in (("",) if levels is None else _indicated(levels))
+        )
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each encoded column, the position of its feature."""
+        widths = [1 if levels is None else len(_indicated(levels)) for levels in self.levels]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Encode a table as float64. A DataFrame's features are found by name."""
+        names = inputs.column_names(X)
+        if self.names is not None and names is not None and names != self.names:
+            if absent := [repr(name) for name in self.names if name not in names]:
+                raise ValueError(f"X lacks {listed(absent)}. It needs every feature of the fit.")
+            X = X.iloc[:, [names.index(name) for name in self.names]]
+        table = _frame(X) if any(self.levels) else inputs.matrix(X)
+        if table.shape[1] != len(self.levels):
+            raise ValueError(f"X needs {len(self.levels)} columns, but it has {table.shape[1]}.")
+        if not any(self.levels):
+            return table
+        return np.column_stack(
+            [_block(table.iloc[:, j], levels) for j, levels in enumerate(self.levels)]
+        )
+
+
+def encode(X: Any, categorical: Sequence[str | int] = ()) -> tuple[np.ndarray, Encoding]:
+    """A table as float64, and the encoding that turns new rows into the same columns.
+
+    Columns of text, pandas categoricals, and those in `categorical` (by name or position) become
+    indicators. Missing values, ids and numbers with a typing error raise a ValueError.
+
+    >>> X, encoding = encode([[61, "smoker"], [47, "never"], [55, "former"]])
+    >>> encoding.columns, X[0].tolist()
+    (('x0', 'x1=never', 'x1=smoker'), [61.0, 0.0, 1.0])
+    """
+    names = inputs.column_names(X)
+    wanted = [categorical] if isinstance(categorical, str | int) else list(categorical)
+    if isinstance(X, np.ndarray) and X.dtype.kind not in "OUS" and not wanted:
+        values = inputs.matrix(X)
+        return values, Encoding(None, (None,) * values.shape[1])
+    frame = _frame(X)
+    features = inputs.labels(names, frame.shape[1])
+    for entry in wanted:
+        if entry not in features and entry not in range(len(features)):
+            raise ValueError(
+                f"categorical names {entry!r}, which is no feature. "
+                f"The features are {listed(list(map(repr, features)))}."
+            )
+    levels = [
+        _levels(frame.iloc[:, j], name in wanted or j in wanted) for j, name in enumerate(features)
+    ]
+    encoding = Encoding(names, tuple(levels))
+    return encoding.apply(frame), encoding
+
+
+def _frame(X: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not hasattr(X, "columns"):
+        cells = np.asarray(X, dtype=object)
+        if cells.ndim != 2:
+            # Only the shape is at fault, whatever the cells hold.
+            inputs.matrix(X if cells.ndim == 1 and np.ndim(cells[:1].tolist()) > 1 else cells == 0)
+        return pd.DataFrame(cells).infer_objects()
+    if 0 in X.shape:
+        inputs.matrix(np.empty(X.shape))
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), columns=X.columns)
+
+
+def _indicated(levels: Names) -> Names:
+    # A lone level stays as a constant column, for the model to report.
+    return levels[1:] or levels
+
+
+def _label(value: Any) -> str:
+    """One spelling for 2, 2.0 and "2 "."""
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if whole else value).strip()
+
+
+def _factorise(column: "pd.Series", name: str) -> tuple[np.ndarray, Names]:
+    """Each row's level, and the levels in order: a categorical's own, or else sorted."""
+    import pandas as pd
+
+    codes, values = pd.factorize(column, sort=True)
+    spellings = [_label(value) for value in values]
+    levels = tuple(dict.fromkeys(spellings))
+    if not isinstance(column.dtype, pd.CategoricalDtype) and all(
+        isinstance(v, str) for v in values
+    ):
+        levels = tuple(sorted(levels))
+    position = {level: j for j, level in enumerate(levels) if level}
+    # pandas codes a missing value as -1, which picks the last entry.
+    found = np.array([*(position.get(spelling, np.nan) for spelling in spellings), np.nan])[codes]
+    return inputs.numeric(pd.Series(found, column.index, name=column.name), name).astype(
+        int
+    ), levels
+
+
+def _levels(column: "pd.Series", declared: bool) -> Names | None:
+    """A column's levels, or None if it holds numbers."""
+    import pandas as pd
+
+    name = repr(str(column.name))
+    declared = declared or isinstance(column.dtype, pd.CategoricalDtype)
+    if not declared and column.dtype.kind in "mMc":
+        raise ValueError(f"Column {name} holds {column.dtype} values. Convert them to numbers.")
+    if not declared and column.dtype.kind in "biuf":
+        return None
+    codes, levels = _factorise(column, "X")
+    if not declared:
+        is_number = pd.to_numeric(pd.Series(levels), errors="coerce").notna().to_numpy()
+        if is_number.all():
+            return None
+        if is_number[codes].mean() >= 0.5 or is_number.mean() > 0.5:
+            row = int(np.argmin(is_number[codes]))
+            raise ValueError(
+                f"Column {name} holds numbers, but has the text {levels[codes[row]][:60]!r} in "
+                f"{column.index.name or 'row'} {column.index[row]}. Correct it, drop the column, "
+                "or name it as categorical."
+            )
+    if len(levels) > min(max(_FEW_LEVELS, len(column) // 2), _MOST_LEVELS):
+        raise ValueError(
+            f"Column {name} has {len(levels):,} different values in {len(column):,} rows, too many "
+            "for a category. Drop it if it is an id or a date, or merge its rare values."
+        )
+    spelling: dict[str, str] = {}
+    for level in () if declared else levels:
+        if (other := spelling.setdefault(level.casefold(), level)) != level:
+            raise ValueError(
+                f"Column {name} has both {other!r} and {level!r}. Spell them alike or, if they "
+                "really differ, name the column as categorical."
+            )
+    return levels
+
+
+def _block(column: "pd.Series", levels: Names | None) -> np.ndarray:
+    """One feature's encoded columns."""
+    if levels is None:
+        return inputs.numeric(column, "X")
+    codes, found = _factorise(column, "X")
+    if unseen := [repr(level) for level in found if level not in levels]:
+        raise ValueError(
+            f"Column {str(column.name)!r} has {listed(unseen)}, which the fit has not seen. "
+            f"Its levels are {listed(list(map(repr, levels)))}."
+        )
+    return (np.array(found)[:, None] == np.array(_indicated(levels)))[codes].astype(np.float64)
+
+
+class Outcome(NamedTuple):
+    """An outcome as 0 and 1, and which of its values is the event, as in `chd = yes`."""
+
+    values: np.ndarray
+    event: str
+
+
+def two_classes(y: Any, event: Any = None) -> Outcome:
+    """Read an outcome that has exactly two values, in any letter case.
+
+    The event is `event` if given. Otherwise it is the later value in order (1 of 0/1, 2 of 1/2,
+    yes, true), unless that one is a word such as "control".
+
+    >>> two_classes(["Yes", "no", "yes"])
+    Outcome(values=array([1., 0., 1.]), event='y = Yes')
+    """
+    if isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iuf" and event is None:
+        ones = np.count_nonzero(y == 1)
+        if 0 < ones < len(y) and ones + np.count_nonzero(y == 0) == len(y):
+            return Outcome(inputs.numeric(y, "y"), "y = 1")
+    column = _series(y)
+    name = "y" if column.name is None else str(column.name)
+    codes, levels = _factorise(column, "y")
+    classes: dict[str, str] = {}
+    for level in levels:
+        classes.setdefault(level.casefold(), level)
+    words = (
+        list(classes) if column.dtype.kind in "biuf" or hasattr(column, "cat") else sorted(classes)
+    )
+    shown = listed([repr(classes[word][:40]) for word in words], most=5)
+    owner = "y" if column.name is None else f"Column {name!r}"
+    if len(words) < 2:
+        raise ValueError(
+            f"{owner} has only one class, {shown or 'or none'}. A logistic model needs rows with "
+            "the event and rows without it: add some, or choose another column."
+        )
+    if len(words) > 2:
+        raise ValueError(
+            f"{owner} has {len(words):,} classes, {shown}, but a logistic model needs two. "
+            "Merge them into two, or choose another column."
+        )
+    if event is None:
+        chosen = words[0 if words[1] in _NO_EVENT or words[1].startswith(_NEGATIONS) else 1]
+    else:
+        chosen = _label(event).casefold()
+        # A table reader turns TRUE and FALSE into 1 and 0.
+        chosen = chosen if chosen in words else {"true": "1", "false": "0"}.get(chosen, chosen)
+        if chosen not in words:
+            raise ValueError(f"{owner} has no value {event!r}. Choose the event from {shown}.")
+    is_event = np.array([level.casefold() == chosen for level in levels], np.float64)
+    return Outcome(is_event[codes], f"{name} = {classes[chosen]}")
+
+
+def _series(y: Any) -> "pd.Series":
+    import pandas as pd
+
+    shape = np.shape(y)
+    if len(shape) != 1 and shape[1:] != (1,):
+        raise ValueError(f"y needs one value for each row, but its shape is {shape}.")
+    if isinstance(y, pd.DataFrame):
+        return y.iloc[:, 0]
+    return pd.Series(y if len(shape) == 1 else np.ravel(y)).infer_objects()

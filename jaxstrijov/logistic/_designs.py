@@ -1,0 +1,174 @@
+"""The linear algebra of a Newton step. Fits lie side by side on the last axis of every array."""
+
+from typing import NamedTuple, Protocol, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base.linalg import matmul
+
+# Beyond this many columns LAPACK's blocked Cholesky beats elimination across the batch.
+_MOST_ELIMINATED = 20
+# The most products of pairs of columns to store, which is 128 MiB in float64.
+_MOST_PRODUCTS = 1 << 24
+
+
+class Direction(NamedTuple):
+    """A solution [column, fit], and each matrix's least pivot over its largest diagonal entry."""
+
+    step: jax.Array
+    pivot: jax.Array
+
+
+class Design(Protocol):
+    """What `newton` needs to know about a design matrix X and a ridge matrix R.
+
+    X includes the intercept's column, and its columns have a scale near 1.
+    """
+
+    def logits(self, coef: jax.Array) -> jax.Array:
+        """X @ coef, [row, fit]."""
+
+    def gradient(self, residuals: jax.Array) -> jax.Array:
+        """X.T @ residuals, [column, fit]."""
+
+    def shrinkage(self, coef: jax.Array) -> jax.Array:
+        """R @ coef, the gradient of the ridge penalty."""
+
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
+        """Solve (X.T diag(curvature) X + R) step = gradient. An iterative solver gives pivot 1."""
+
+
+class Batched(Design, Protocol):
+    """A design from which `fit_many` can pick some fits."""
+
+    def take(self, fits: jax.Array) -> Self:
+        """The design of those fits alone."""
+
+
+def solve(matrices: jax.Array, vectors: jax.Array) -> Direction:
+    """Solve positive definite systems, [column, column, fit] and [column, fit]."""
+    size = len(vectors)
+    largest = jnp.diagonal(matrices).max(axis=-1)
+    if size > _MOST_ELIMINATED:
+        factors = jax.lax.linalg.cholesky(jnp.moveaxis(matrices, -1, 0), symmetrize_input=False)
+        step = jax.scipy.linalg.cho_solve((factors, True), vectors.T[..., None])[..., 0].T
+        return Direction(step, jnp.diagonal(factors, axis1=1, axis2=2).min(axis=-1) ** 2 / largest)
+
+    def eliminate(k: jax.Array, state: Direction) -> Direction:
+        tableau = state.step
+        row = tableau[k] / tableau[k, k][None]
+        reduced = (tableau - tableau[:, k, None] * row[None]).at[k].set(row)
+        return Direction(reduced, jnp.minimum(state.pivot, tableau[k, k]))
+
+    # With the batch last, each step of Gauss-Jordan elimination is one vector operation.
+    start = Direction(jnp.concatenate([matrices, vectors[:, None]], axis=1), largest)
+    tableau, pivot = jax.lax.fori_loop(0, size, eliminate, start)
+    return Direction(tableau[:, -1], pivot / largest)
+
+
+def _pair_index(columns: int) -> np.ndarray:
+    """Where the product of columns i and j stands among the stored products."""
+    i, j = np.triu_indices(columns)
+    index = np.empty((columns, columns), np.int32)
+    index[i, j] = index[j, i] = np.arange(len(i))
+    return index
+
+
+class Shared(NamedTuple):
+    """One X [row, column] for all fits, which differ in their rows' weights or outcomes.
+
+    With the products of all pairs of columns at hand, [pair, row], the Hessians of a whole batch
+    are one matrix product.
+    """
+
+    X: jax.Array
+    ridge: jax.Array
+    products: jax.Array | None = None
+
+    def for_many(self) -> "Shared":
+        """The same design with its products, unless they would take too much memory."""
+        i, j = np.triu_indices(self.X.shape[1])
+        if len(i) * len(self.X) > _MOST_PRODUCTS:
+            return self
+        return self._replace(products=self.X.T[i] * self.X.T[j])
+
+    @property
+    def fit_bytes(self) -> int:
+        """Roughly the memory of one fit, for the batch driver."""
+        rows, columns = self.X.shape
+        if self.products is None:
+            return 8 * (rows + columns) * (columns + 2)
+        # Products that have left the cache are read again for each chunk, so chunks must be wide.
+        return min(16 * (rows + columns**2), max(1 << 15, rows))
+
+    def logits(self, coef: jax.Array) -> jax.Array:
+        return matmul(self.X, coef)
+
+    def gradient(self, residuals: jax.Array) -> jax.Array:
+        return matmul(self.X.T, residuals)
+
+    def shrinkage(self, coef: jax.Array) -> jax.Array:
+        return matmul(self.ridge, coef)
+
+    def hessian(self, curvature: jax.Array) -> jax.Array:
+        """X.T diag(curvature) X + R, [column, column, fit]."""
+        if self.products is None:
+            weighted = curvature.T[:, None, :] * self.X.T[None]
+            gram = jnp.moveaxis(matmul(weighted, self.X), 0, -1)
+        else:
+            gram = matmul(self.products, curvature)[_pair_index(self.X.shape[1])]
+        return gram + self.ridge[..., None]
+
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
+        return solve(self.hessian(curvature), gradient)
+
+    def take(self, fits: jax.Array) -> "Shared":
+        return self
+
+
+class Selected(NamedTuple):
+    """Each fit uses some columns of one X, [slot, fit]. X's last column is zero, for idle slots."""
+
+    shared: Shared
+    columns: jax.Array
+
+    def _own(self) -> jax.Array:
+        return self.shared.X.T[self.columns.T]
+
+    def logits(self, coef: jax.Array) -> jax.Array:
+        if self.shared.products is None:
+            return matmul(coef.T[:, None], self._own())[:, 0].T
+        fits = jnp.arange(coef.shape[1])[None]
+        spread = jnp.zeros((self.shared.X.shape[1], coef.shape[1]), coef.dtype)
+        return self.shared.logits(spread.at[self.columns, fits].set(coef))
+
+    def gradient(self, residuals: jax.Array) -> jax.Array:
+        if self.shared.products is None:
+            return matmul(self._own(), residuals.T[..., None])[..., 0].T
+        return _pick(self.shared.gradient(residuals), self.columns)
+
+    def shrinkage(self, coef: jax.Array) -> jax.Array:
+        return jnp.zeros_like(coef)
+
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
+        total = self.shared.X.shape[1]
+        if self.shared.products is None:
+            own = self._own()
+            gram = jnp.moveaxis(matmul(own * curvature.T[:, None], own.mT), 0, -1)
+        else:
+            i, j = np.triu_indices(len(self.columns))
+            low, high = self.columns[i], self.columns[j]
+            pairs = low * total - low * (low + 1) // 2 + high
+            packed = _pick(matmul(self.shared.products, curvature), pairs)
+            gram = packed[_pair_index(len(self.columns))]
+        idle = np.eye(len(gram), dtype=bool)[..., None] & (self.columns == total - 1)[None]
+        return solve(jnp.where(idle, gram[:1, :1], gram), gradient)
+
+    def take(self, fits: jax.Array) -> "Selected":
+        return self._replace(columns=self.columns[:, fits])
+
+
+def _pick(values: jax.Array, index: jax.Array) -> jax.Array:
+    return jnp.take_along_axis(values, index, axis=0, mode="promise_in_bounds")

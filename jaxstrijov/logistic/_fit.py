@@ -1,0 +1,174 @@
+"""One logistic fit."""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.callers import Array, first_failure
+from jaxstrijov._base.encoding import Encoding
+from jaxstrijov._base.linalg import matmul, root
+from jaxstrijov._base.results import Study, static
+from jaxstrijov._base.status import Status
+from jaxstrijov.logistic import _diagnosis, _implicit, _reports
+from jaxstrijov.logistic._basis import Basis, whiten
+from jaxstrijov.logistic._loss import row_losses
+from jaxstrijov.logistic._newton import newton
+from jaxstrijov.logistic._table import Table, read
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from jaxstrijov._base.reports import Report
+
+
+class Fit(Study):
+    """A logistic model. Its numbers are NaN unless `status` is OK.
+
+    Attributes:
+        coef: [column], in the units of X; `names` lists the columns.
+        intercept: The logit where every column is zero.
+        standard_errors: Of `coef`.
+        covariance: The inverse of X.T W X plus the ridge, with the intercept first. Firth's fit
+            uses the same formula at its own estimate, not X.T W (1 + h) X.
+        loss: The negative log-likelihood, without any penalty.
+        status: A `Status` code.
+        encoding: How the features became columns.
+        event: The outcome whose probability the model gives, such as "chd = yes".
+    """
+
+    coef: Array
+    intercept: Array
+    standard_errors: Array
+    covariance: Array
+    loss: Array
+    status: Array
+    encoding: Encoding = static()
+    event: str = static()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that `coef` belongs to."""
+        return self.encoding.columns
+
+    def logits(self, X: Any) -> Array:
+        """The log odds of the event for new rows. Rank patients by these: they do not saturate."""
+        X = X if callers.from_jax(X) else self.encoding.apply(X)
+        if not callers.from_jax(X, self.coef):
+            return X @ self.coef + self.intercept
+        # The NaN of a failed fit must not reach the gradient of X.
+        failed = self.status != Status.OK
+        logits = matmul(X, jnp.where(failed, 0, self.coef)) + self.intercept
+        return jnp.where(failed, jnp.nan, logits)
+
+    def predict(self, X: Any) -> Array:
+        """The probability of the event for new rows."""
+        logits = self.logits(X)
+        if not callers.from_jax(logits):
+            return np.exp(-np.logaddexp(0, -logits))
+        return jax.nn.sigmoid(logits)
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """A row for each term, with its Wald test and interval."""
+        return _reports.fit_frame(self, level)
+
+    def report(self) -> "Report":
+        """The coefficients and their odds ratios."""
+        return _reports.fit_report(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The coefficients with their 95% intervals."""
+        return _reports.plot_intervals(self.to_frame(), self.event, ax)
+
+
+def fit(
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    penalty: Any = 0.0,
+    firth: bool = False,
+    *,
+    categorical: Sequence[str | int] = (),
+    event: Any = None,
+) -> Fit:
+    """Minimise `loss` by Newton-Raphson (Motrenko, Strijov and Weber, 2014).
+
+    For JAX callers the result is differentiable, to any order, in X, y, `weights` and `penalty`.
+
+    Args:
+        X: [row, feature]. Columns of text become indicators.
+        y: [row], with two values. A JAX array holds 0 and 1, or shares in between.
+        weights: How many patients each row stands for.
+        penalty: Adds penalty * sum(coef**2) / 2, so it is 1 / C in scikit-learn.
+        firth: Subtracts half the log determinant of the information (Firth, 1993), which removes
+            the first-order bias and keeps the estimate finite under separation.
+        categorical: Columns of numbers that are codes for categories, by name or position.
+        event: The value of y to model. By default 1, yes, true, or the later one in order.
+
+    Raises:
+        ValueError: For NumPy callers, if the estimate does not exist. It names the features that
+            separate the classes or depend on others. JAX callers read `status`.
+
+    >>> from jaxstrijov import logistic
+    >>> model = logistic.fit([[0], [0], [1], [1]], [0, 1, 0, 1], weights=[30, 10, 20, 20])
+    >>> model.coef.round(4), model.standard_errors.round(4)
+    (array([1.0986]), array([0.483]))
+    """
+    table = read(X, y, weights, penalty, categorical=categorical, event=event)
+    return fit_table(table, penalty, firth)[0]
+
+
+class Start(NamedTuple):
+    """What further fits on the same table begin from. `coef` is in the basis, [column, 1]."""
+
+    basis: Basis
+    y: jax.Array
+    weights: jax.Array
+    coef: jax.Array
+    status: jax.Array
+
+
+def fit_table(table: Table, penalty: Any, firth: bool) -> tuple[Fit, Start]:
+    """Fit a checked table, and raise for a NumPy caller if that fails."""
+    penalty = inputs.number(penalty, "penalty", 0)
+    fields, start = callers.call(_fit, inputs.padded(table.data), penalty, firth=bool(firth))
+    model = Fit(*fields, table.encoding, table.event)
+    if not callers.from_jax(model.status) and model.status != Status.OK:
+        raise ValueError(_diagnosis.explain(table, Status(model.status), penalty > 0 or firth))
+    return model, start
+
+
+@functools.partial(jax.jit, static_argnames="firth")
+def _fit(table: inputs.Data, penalty: Array, firth: bool) -> tuple[tuple[jax.Array, ...], Start]:
+    X, y, weights = table
+    penalty = jnp.asarray(penalty, X.dtype)
+    finite = jnp.isfinite(X).all() & jnp.isfinite(y + weights + penalty).all()
+    in_range = jnp.all((weights >= 0) & (y >= 0) & (y <= 1)) & (penalty >= 0) & weights.any()
+    X, y, weights, penalty = (jnp.where(finite & in_range, x, 1) for x in (*table, penalty))
+    basis = whiten(X, weights, penalty)
+    unfit = first_failure(
+        (~finite, Status.NOT_FINITE),
+        (~in_range, Status.INVALID_INPUT),
+        (basis.status != Status.OK, basis.status),
+    )
+    zero = jnp.zeros((X.shape[1] + 1, 1), X.dtype)
+    fixed = jax.lax.stop_gradient((basis.design, y[:, None], weights[:, None]))
+    solution = newton(*fixed, zero, firth)
+    status = first_failure((unfit != Status.OK, unfit), (True, solution.status[0]))
+    succeeded = status == Status.OK
+
+    problem = _implicit.Problem(basis.design.X, y, weights, basis.design.ridge)
+    white, problem = _implicit.attach(solution.coef[:, 0], succeeded, problem, firth)
+    coef = matmul(basis.transform, white)
+    factor = jnp.linalg.cholesky(_implicit.information(white, problem))
+    half = jax.scipy.linalg.solve_triangular(factor, basis.transform.T, lower=True)
+    covariance = matmul(half.T, half)
+    loss = (weights * row_losses(matmul(problem.X, white), y)).sum()
+    fields = coef[1:], coef[0], root(jnp.diagonal(covariance))[1:], covariance, loss
+    start = Start(basis, y, weights, jax.lax.stop_gradient(white)[:, None], unfit)
+    return (*(jnp.where(succeeded, field, jnp.nan) for field in fields), status), start

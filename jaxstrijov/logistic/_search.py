@@ -1,0 +1,322 @@
+"""Exhaustive search for the best subset of features, and an honest AUC for that search."""
+
+import decimal
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxstrijov import batch
+from jaxstrijov._base import inputs
+from jaxstrijov._base.paired import estimate
+from jaxstrijov._base.results import Study, static
+from jaxstrijov._base.status import Status
+from jaxstrijov.logistic import _enumeration, _search_report, _subsets
+from jaxstrijov.logistic._resamples import deal
+from jaxstrijov.logistic._roc import Roc, auc, roc
+from jaxstrijov.logistic._table import read
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from jaxstrijov._base.reports import Report
+
+# Work is subsets times padded rows. One search of the most takes some minutes on two cores.
+_MOST_WORK = 1 << 32
+# By default, cross-validation is repeated while it takes no more than a few seconds.
+_DEFAULT_WORK = 1 << 27
+_MOST_DEFAULT_REPEATS = 10
+_FOLDS = 5
+# Subsets that are listed and scored at a time, which keeps memory flat.
+_SLAB = 1 << 16
+# Slots are padded to a multiple of this, so that few widths compile.
+_SLOT_STEP = 4
+# False positive rates at which the folds' ROC curves are averaged.
+RATES = np.linspace(0, 1, 101)
+
+
+class Ranking(NamedTuple):
+    """Subsets with their apparent quality. `members` is [subset, feature], and the rest [subset]."""
+
+    members: np.ndarray
+    auc: np.ndarray
+    bic: np.ndarray
+    status: np.ndarray
+
+
+class Search(Study):
+    """The best subsets, and what to expect of the winner on new patients.
+
+    Attributes:
+        top: The best subsets, best first.
+        by_size: The best subset of each size.
+        roc: The winner's ROC curve on the rows that chose it, with probabilities as thresholds.
+        fold_auc: [split], the held-out AUC of the subset that won on the other rows.
+        fold_auc_by_size: [split, size - 1], the same for the winner of each size.
+        fold_members: [split, feature], the winner of each split.
+        honest_sensitivity: The held-out ROC curves' mean, at false positive rates 0, 0.01, ..., 1.
+        counts: How many subsets ended with each `Status` code.
+        features: The features' names.
+        criterion: "auc" or "bic".
+        folds: Folds in each repeat of cross-validation.
+    """
+
+    top: Ranking
+    by_size: Ranking
+    roc: Roc
+    fold_auc: np.ndarray
+    fold_auc_by_size: np.ndarray
+    fold_members: np.ndarray
+    honest_sensitivity: np.ndarray
+    counts: np.ndarray
+    features: tuple[str, ...] = static()
+    criterion: str = static()
+    folds: int = static()
+
+    @property
+    def best(self) -> tuple[str, ...]:
+        """The features of the best subset."""
+        return tuple(self.features[j] for j in np.flatnonzero(self.top.members[0]))
+
+    @property
+    def apparent_auc(self) -> float:
+        """The best subset's AUC on the rows that chose it, which is too high."""
+        return float(self.top.auc[0])
+
+    @property
+    def honest_auc(self) -> float:
+        """The mean held-out AUC when the whole search is repeated in each fold."""
+        return estimate(self.fold_auc).mean
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """Each feature's share of the top subsets."""
+        return self.top.members.mean(axis=0)
+
+    def to_frame(self, table: str = "top") -> "pd.DataFrame":
+        """One of the tables "top", "sizes", "features" and "roc"."""
+        return _search_report.FRAMES[inputs.choice(table, "table", _search_report.FRAMES)](self)
+
+    def report(self) -> "Report":
+        """The winner, the honest AUC, and the tables."""
+        return _search_report.report(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "list[Axes]":
+        """ROC curves, AUC against size, and the features' frequencies."""
+        return _search_report.plot(self, ax)
+
+
+def search_subsets(
+    X: Any,
+    y: Any,
+    max_size: int | None = None,
+    criterion: str = "auc",
+    *,
+    keep: int = 20,
+    repeats: int | None = None,
+    seed: int | jax.Array = 0,
+    categorical: Sequence[str | int] = (),
+    event: Any = None,
+) -> Search:
+    """Fit every subset of the features, and rank them (Motrenko, Strijov and Weber, 2014).
+
+    The winner's AUC is too high, because the same rows chose it, fitted it and scored it. So the
+    whole search is repeated inside each fold of a stratified 5-fold cross-validation. Ties go to
+    the smaller subset, then to the smaller loss. It computes in float64 and cannot be traced.
+
+    Args:
+        X: [row, feature]. A categorical feature enters or leaves with all its indicators.
+        y: [row], with two values.
+        max_size: The most features in a subset; all by default.
+        criterion: "auc", or "bic" = 2 * loss + coefficients * log(rows).
+        keep: How many of the best subsets to return and to count frequencies among.
+        repeats: Rounds of cross-validation: by default from 10 for a small search to 1 for a large
+            one. With 0 there is no honest AUC.
+        seed: For the folds.
+        categorical: As in `fit`.
+        event: As in `fit`.
+
+    >>> import numpy as np
+    >>> from jaxstrijov import logistic
+    >>> X = np.sin(np.arange(60)[:, None] * [1.0, 2.3, 3.7, 5.1])
+    >>> logistic.search_subsets(X[:, :3], X[:, 1] + X[:, 3] > 0, criterion="bic", repeats=0).best
+    ('x1',)
+    """
+    X, y = (np.asarray(part) if isinstance(part, jax.Array) else part for part in (X, y))
+    (X, y, ones), encoding, event = read(X, y, categorical=categorical, event=event)
+    features = len(encoding.features)
+    max_size = min(features, features if max_size is None else inputs.count(max_size, "max_size"))
+    criterion = inputs.choice(criterion, "criterion", ("auc", "bic"))
+    total = _affordable(features, max_size, len(y))
+    folds = min(_FOLDS, int(min(y.sum(), len(y) - y.sum())))
+    if repeats is None:
+        work = total * inputs.bucket(len(y)) * _FOLDS
+        repeats = min(max(_DEFAULT_WORK // work, 1), _MOST_DEFAULT_REPEATS)
+    repeats = inputs.count(repeats, "repeats", 0, 1000) if folds > 1 else 0
+
+    widest = int(np.sort(np.bincount(encoding.owners))[-max_size:].sum())
+    layout = _subsets.lay_out(X, y, widest)
+    present = layout.source >= 0
+    held_out = np.zeros((0, len(present)), bool)
+    if repeats:
+        fold = deal(inputs.pad_rows(y), inputs.pad_rows(ones), folds, repeats, seed)
+        held_out = present & (fold[:, None, layout.source] == np.arange(folds)[:, None])
+        held_out = held_out.reshape(-1, len(present))
+    weights = np.vstack([present, present & ~held_out]).astype(float)
+    job = _Job(layout, encoding.owners, weights, max_size, criterion, inputs.count(keep, "keep"))
+    start = _Progress(0, np.zeros(len(Status), int), (None,) * len(weights))
+    slabs = -(-total // _SLAB)
+    final, _ = batch.iterate(functools.partial(_advance, job), start, slabs, label="Search")
+    whole, *splits = final.leaders
+    if not len(whole.auc):
+        raise ValueError("Every feature is constant, so no subset has a fit. Add one that varies.")
+
+    def ranking(index: np.ndarray) -> Ranking:
+        return Ranking(
+            whole.members[index], whole.auc[index], whole.bic[index], whole.status[index]
+        )
+
+    return Search(
+        ranking(np.arange(min(keep, len(whole.auc)))),
+        ranking(_first_of_each_size(whole.members.sum(axis=1))),
+        _apparent_roc(layout, whole, event),
+        *_validate(job, splits, held_out),
+        final.counts,
+        encoding.features,
+        criterion,
+        folds,
+    )
+
+
+def _affordable(features: int, max_size: int, rows: int) -> int:
+    """The number of subsets, unless it is too large."""
+    total, most = _enumeration.count(features, max_size), _MOST_WORK // inputs.bucket(rows)
+    if total <= most:
+        return total
+    size = next(
+        size for size in range(1, max_size + 1) if _enumeration.count(features, size) > most
+    )
+    shown = f"{total:,}" if total < 10**21 else f"{decimal.Decimal(total):.2e}"
+    remedy = f"Set the maximum size to {size - 1} or less, or drop" if size > 1 else "Drop"
+    raise ValueError(
+        f"There are {shown} subsets of up to {max_size:,} of {features:,} features, and a search "
+        f"of {rows:,} rows takes {most:,} at most. {remedy} some features."
+    )
+
+
+class _Job(NamedTuple):
+    """A search on all rows, and one on the training rows of each split: `weights` [search, row]."""
+
+    layout: _subsets.Layout
+    owners: np.ndarray
+    weights: np.ndarray
+    max_size: int
+    criterion: str
+    keep: int
+
+
+class _Leaders(NamedTuple):
+    """The subsets that can still be reported, best first. `coef` spans the layout's columns."""
+
+    members: np.ndarray
+    coef: np.ndarray
+    auc: np.ndarray
+    loss: np.ndarray
+    bic: np.ndarray
+    status: np.ndarray
+
+
+class _Progress(NamedTuple):
+    done: int
+    counts: np.ndarray
+    leaders: tuple[Any, ...]
+
+
+def _advance(job: _Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]:
+    """Score the next slab of subsets in every search."""
+    features, idle = job.owners[-1] + 1, len(job.owners) + 1
+    end = min(state.done + _SLAB, _enumeration.count(features, job.max_size))
+    chosen = _enumeration.members(np.arange(state.done, end), features, job.max_size)
+    sizes = (chosen < features).sum(axis=1)
+    widths = 1 + np.append(np.bincount(job.owners), 0)[chosen].sum(axis=1)
+    slots = -(-widths.max() // _SLOT_STEP) * _SLOT_STEP if state.done else widths.max()
+    columns = _enumeration.columns(chosen, job.owners, min(slots, idle))
+    leaders, counts = [], state.counts
+    for search, (weights, old) in enumerate(zip(job.weights, state.leaders, strict=True)):
+        coef, area, loss, status = _subsets.score(job.layout, columns, weights)
+        bic = 2 * loss + widths * np.log(weights.sum())
+        keep = 1 if search else job.keep
+        best = _worth_keeping(job.criterion, keep, sizes, area, loss, bic)
+        members, spread = np.zeros((len(best), features + 1), bool), np.zeros((len(best), idle + 1))
+        np.put_along_axis(members, chosen[best], True, axis=1)
+        np.put_along_axis(spread, columns[best], coef[best], axis=1)
+        new = _Leaders(members[:, :-1], spread, area[best], loss[best], bic[best], status[best])
+        if old is not None:
+            new = _Leaders(*map(np.concatenate, zip(old, new, strict=True)))
+            best = _worth_keeping(
+                job.criterion, keep, new.members.sum(1), new.auc, new.loss, new.bic
+            )
+            new = _Leaders(*(values[best] for values in new))
+        leaders.append(new)
+        if not search:
+            counts = counts + np.bincount(status, minlength=len(Status))
+    return _Progress(end, counts, tuple(leaders)), None
+
+
+def _worth_keeping(
+    criterion: str,
+    keep: int,
+    sizes: np.ndarray,
+    area: np.ndarray,
+    loss: np.ndarray,
+    bic: np.ndarray,
+) -> np.ndarray:
+    """The positions of the `keep` best subsets and of the best of each size, best first."""
+    # Rounding lets subsets that are equal in theory tie, and so keep their order.
+    value = np.round(-area if criterion == "auc" else bic, 9)
+    least = np.full(sizes.max(initial=0) + 1, np.inf)
+    np.fmin.at(least, sizes, value)
+    bound = np.partition(value, keep - 1)[keep - 1] if keep < len(value) else np.nan
+    (close,) = np.nonzero(value <= np.maximum(least[sizes], np.nan_to_num(bound, nan=np.inf)))
+    order = close[np.lexsort([np.round(loss[close], 7), sizes[close], value[close]])]
+    return order[np.union1d(np.arange(min(keep, len(order))), _first_of_each_size(sizes[order]))]
+
+
+def _first_of_each_size(sizes: np.ndarray) -> np.ndarray:
+    return np.unique(sizes, return_index=True)[1]
+
+
+def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    # Equal rows must get equal logits to tie, which a BLAS product does not promise.
+    used = coef != 0
+    return (layout.design.X[rows][:, used] * coef[used]).sum(axis=1)
+
+
+def _apparent_roc(layout: _subsets.Layout, whole: _Leaders, event: str) -> Roc:
+    from scipy.special import expit
+
+    present = layout.source >= 0
+    curve = roc(layout.y[present], _logits(layout, whole.coef[0], present))
+    thresholds = np.append(np.inf, expit(curve.thresholds[1:]))
+    changes = {"thresholds": thresholds, "cutoff": expit(curve.cutoff), "event": event}
+    return Roc(**{**vars(curve), **changes})
+
+
+def _validate(job: _Job, splits: list[_Leaders], held_out: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Score each split's winners on the rows that it held out."""
+    overall = np.full(len(splits), np.nan)
+    by_size = np.full((len(splits), job.max_size), np.nan)
+    members = np.zeros((len(splits), job.owners[-1] + 1), bool)
+    curves = []
+    for split, (leaders, rows) in enumerate(zip(splits, held_out, strict=True)):
+        y = job.layout.y[rows]
+        for place, size in enumerate(leaders.members.sum(axis=1)):
+            by_size[split, size - 1] = auc(y, _logits(job.layout, leaders.coef[place], rows))
+        if len(leaders.auc):
+            curve = roc(y, _logits(job.layout, leaders.coef[0], rows))
+            overall[split], members[split] = curve.auc, leaders.members[0]
+            curves.append(np.interp(RATES, curve.false_positive_rate, curve.true_positive_rate))
+    return overall, by_size, members, np.mean(curves or [np.nan * RATES], axis=0)

@@ -1,0 +1,174 @@
+"""Tables and plots of a subset search."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxstrijov._base.paired import estimate
+from jaxstrijov._base.plots import COLOURS, panels
+from jaxstrijov._base.reports import Report, Table
+from jaxstrijov._base.status import Status
+from jaxstrijov._base.text import listed, plot_label
+from jaxstrijov.logistic import _reports
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from jaxstrijov.logistic._search import Ranking, Search
+
+# The report and the plot show this many subsets and features; the frames hold them all.
+_SUBSETS_SHOWN = 10
+_FEATURES_SHOWN = 20
+
+
+def _subsets(search: "Search", ranking: "Ranking") -> "pd.DataFrame":
+    import pandas as pd
+
+    names = np.array(search.features)
+    return pd.DataFrame(
+        {
+            "size": ranking.members.sum(axis=1),
+            "features": [", ".join(names[members]) for members in ranking.members],
+            "apparent_auc": ranking.auc,
+            "bic": ranking.bic,
+            "separated": ranking.status == Status.SEPARATED,
+        }
+    )
+
+
+def _honest(search: "Search", values: np.ndarray) -> tuple[float, float]:
+    """A mean over folds and its rough error, which repeats on the same patients do not shrink."""
+    mean, error, size = estimate(values)
+    return mean, error * np.sqrt(size / search.folds)
+
+
+def _sizes(search: "Search") -> "pd.DataFrame":
+    frame = _subsets(search, search.by_size)
+    honest = [_honest(search, search.fold_auc_by_size[:, size - 1]) for size in frame["size"]]
+    frame.insert(3, "honest_auc", [mean for mean, _ in honest])
+    frame.insert(4, "honest_auc_error", [error for _, error in honest])
+    return frame
+
+
+def _features(search: "Search") -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.DataFrame(
+        {
+            "feature": search.features,
+            "share_of_top": search.frequencies,
+            "share_of_folds": pd.DataFrame(search.fold_members).mean().astype(float),
+        }
+    )
+    order = ["share_of_top", "share_of_folds"]
+    return frame.sort_values(order, ascending=False, kind="stable", ignore_index=True)
+
+
+FRAMES = {
+    "top": lambda search: _subsets(search, search.top),
+    "sizes": _sizes,
+    "features": _features,
+    "roc": lambda search: search.roc.to_frame(),
+}
+
+
+def _for_people(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Without the columns that say nothing."""
+    frame = frame.dropna(axis=1, how="all")
+    if "separated" in frame and not frame["separated"].any():
+        return frame.drop(columns="separated")
+    return frame
+
+
+def report(search: "Search") -> Report:
+    criterion = search.criterion.upper()
+    parts: list[Table | str] = [
+        f"The best of {search.counts.sum():,} subsets by {criterion} is "
+        f"{listed(search.best, most=30)}, with an apparent AUC of {search.apparent_auc:.3f}. "
+        + _expectation(search)
+    ]
+    sizes = search.to_frame("sizes")
+    if sizes["honest_auc_error"].notna().any():
+        peak = sizes.loc[sizes["honest_auc"].idxmax()]
+        enough = sizes[sizes["honest_auc"] >= peak["honest_auc"] - peak["honest_auc_error"]].iloc[0]
+        if peak["honest_auc"] - 2 * peak["honest_auc_error"] <= 0.5:
+            parts.append("No size does clearly better than chance, so the ranking may be noise.")
+        elif enough["size"] < len(search.best):
+            parts.append(
+                f"Fewer features may do: the best subset of {enough['size']} ({enough['features']}) "
+                "is within one standard error of the highest honest AUC."
+            )
+    top = search.to_frame("top")
+    parts += [
+        Table("The best subset of each size", _for_people(sizes)),
+        Table(f"The best subsets by {criterion}", _for_people(top.head(_SUBSETS_SHOWN))),
+        Table(
+            f"How often each feature is in the top {len(top):,} subsets, and in a fold's winner",
+            _for_people(search.to_frame("features").head(_FEATURES_SHOWN)),
+        ),
+    ]
+    if search.top.status[0] == Status.OK:
+        parts.append(
+            f"For the best subset, Youden's cut-off is a probability of {search.roc.cutoff:.3g}, "
+            f"with apparent sensitivity {search.roc.sensitivity:.2f} and specificity "
+            f"{search.roc.specificity:.2f}."
+        )
+    return Report(f"Subsets of features for {search.roc.event}", [*parts, *_failures(search)])
+
+
+def _expectation(search: "Search") -> str:
+    mean, error = _honest(search, search.fold_auc)
+    if np.isnan(mean):
+        cause = "a class has only one row" if search.folds < 2 else "no fold was searched"
+        return f"That is too high for new patients, and there is no honest AUC because {cause}."
+    splits, scored = len(search.fold_auc), estimate(search.fold_auc).size
+    return (
+        f"On new patients expect about {mean:.3f} (standard error roughly {error:.3f}). That honest "
+        f"AUC repeats the whole search inside each of {splits} folds "
+        f"({splits // search.folds} x {search.folds}-fold cross-validation)"
+        + ("." if scored == splits else f", of which {splits - scored} had no fit.")
+    )
+
+
+def _failures(search: "Search") -> list[str]:
+    notes = []
+    if separated := search.counts[Status.SEPARATED]:
+        notes.append(
+            f"{separated:,} subsets separate the classes. They are ranked by the limits of their "
+            "AUC and BIC, but their coefficients need Firth's penalty. Check that no feature is "
+            "derived from the outcome."
+        )
+    if unranked := search.counts[1:].sum() - separated:
+        notes.append(
+            f"{unranked:,} subsets have constant or dependent columns, and are not ranked. "
+            "`jaxstrijov diagnose` names such columns."
+        )
+    return notes
+
+
+def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
+    from matplotlib.ticker import MaxNLocator
+
+    curves, growth, shares = axes = panels(ax, 1, 3, size=(13, 4.4))
+    sizes = search.to_frame("sizes")
+    _reports.plot_roc(search.roc, curves, "apparent AUC")
+    growth.plot(sizes["size"], sizes["apparent_auc"], "o-", color=COLOURS[0], label="apparent")
+    if not np.isnan(search.honest_auc):
+        rates = np.linspace(0, 1, len(search.honest_sensitivity))
+        points = np.append(0, rates), np.append(0, search.honest_sensitivity)
+        curves.plot(*points, color=COLOURS[1], label=f"honest AUC {search.honest_auc:.3f}")
+        curves.legend(frameon=False, loc="lower right")
+        honest = sizes["size"], sizes["honest_auc"], sizes["honest_auc_error"]
+        growth.errorbar(*honest, fmt="o-", color=COLOURS[1], label="honest, ± standard error")
+    curves.set_title(f"The best subset for {plot_label(search.roc.event)}")
+    growth.set(xlabel="Features", ylabel="AUC", title="The best subset of each size")
+    growth.xaxis.set_major_locator(MaxNLocator(integer=True))
+    growth.legend(frameon=False)
+    features = search.to_frame("features").head(_FEATURES_SHOWN).iloc[::-1]
+    position = np.arange(len(features))
+    shares.barh(position, features["share_of_top"], color=COLOURS[0])
+    shares.set_yticks(position, map(plot_label, features["feature"]))
+    shares.set(xlim=(0, 1), xlabel=f"Share of the top {len(search.top.auc)} subsets")
+    shares.set_title("Which features recur")
+    return axes

@@ -1,0 +1,126 @@
+"""Fit and score many subsets of the columns of one table."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov import batch
+from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.status import Status
+from jaxstrijov.logistic._designs import Selected, Shared
+from jaxstrijov.logistic._loss import row_losses
+from jaxstrijov.logistic._newton import fit_many
+from jaxstrijov.logistic._resamples import with_products
+from jaxstrijov.logistic._roc import Scored, area
+
+# Rows of the rarer class that one pass compares with all rows of the other.
+_BLOCK = 16
+# Comparing all pairs beats XLA's sort until the rarer class has about this many rows.
+_MOST_COMPARED = 4096
+# Logits become integers up to this size, which leaves room to subtract two and to mark absent rows.
+_GRID = 1 << 29
+# Products of all pairs of columns pay until the table is this many times wider than a subset.
+_WIDEST_SHARED = 8
+
+
+class Layout(NamedTuple):
+    """A standardised table: the rarer class first, then padding, then the other class.
+
+    Attributes:
+        design: A column of ones, the table's columns, and a column of zeros.
+        y: [row].
+        source: Each row's position in the caller's table, or -1 for padding.
+    """
+
+    design: Shared
+    y: np.ndarray
+    source: np.ndarray
+
+
+class Scores(NamedTuple):
+    """For each subset: its coefficients by slot, its AUC and loss on the same rows, and a status."""
+
+    coef: np.ndarray
+    auc: np.ndarray
+    loss: np.ndarray
+    status: np.ndarray
+
+
+def lay_out(X: np.ndarray, y: np.ndarray, widest: int) -> Layout:
+    """Arrange a table for subsets of up to `widest` columns."""
+    rarer = y == (y.mean() <= 0.5)
+    padding = np.full(inputs.bucket(len(y)) - len(y), -1)
+    source = np.concatenate([np.flatnonzero(rarer), padding, np.flatnonzero(~rarer)])
+    # Shifting by one row first makes a constant column exactly zero.
+    centred = (shifted := X - X[0]) - shifted.mean(axis=0)
+    centred /= np.where((largest := np.abs(centred).max(axis=0)) > 0, largest, 1)
+    standard = centred / np.where(largest > 0, centred.std(axis=0), 1)
+    columns = np.column_stack([np.ones(len(y)), standard, np.zeros(len(y))])[source]
+    design = Shared(columns, np.zeros(()))
+    if X.shape[1] <= _WIDEST_SHARED * widest:
+        design = callers.call(with_products, design)
+    return Layout(design, y[source], source)
+
+
+def score(layout: Layout, columns: np.ndarray, weights: np.ndarray) -> Scores:
+    """Fit subsets, given as ascending columns [subset, slot], to the rows whose weight is 1."""
+    rows, slots = len(weights), columns.shape[1]
+    rarer = int(np.sum((layout.y == layout.y[0]) & (layout.source >= 0)))
+    others = int(np.sum(layout.source >= 0)) - rarer
+    kernel = functools.partial(
+        _score, others=inputs.bucket(others) if rarer <= _MOST_COMPARED else None
+    )
+    size = 16 * (rows + slots**2) * (slots if layout.design.products is None else 1)
+    shared = layout.design, layout.y, weights, np.int32(-(-rarer // _BLOCK))
+    return batch.map(kernel, columns, *shared, item_bytes=size, vectorised=True, label="Subsets")
+
+
+def _score(
+    columns: jax.Array,
+    shared: Shared,
+    y: jax.Array,
+    weights: jax.Array,
+    blocks: jax.Array,
+    others: int | None,
+) -> Scores:
+    design = Selected(shared, columns.T)
+    cases, controls = weights * y, weights * (1 - y)
+    start = (
+        jnp.zeros(design.columns.shape, y.dtype).at[0].set(jnp.log(cases.sum() / controls.sum()))
+    )
+    coef, status = fit_many(design, y[:, None], weights[:, None], start)
+    logits = design.logits(coef)
+    if others is None:
+        auc = jax.vmap(lambda own: area(Scored(own, cases, controls)), 1)(logits)
+    else:
+        auc = _auc_by_pairs(logits, y, weights, blocks, others)
+    loss = (weights[:, None] * row_losses(logits, y[:, None])).sum(axis=0)
+    # A separated subset has no estimate, but its AUC and its loss have limits, and it is a fair
+    # candidate. Under complete separation the loss tends to 0.
+    separated = status == Status.SEPARATED
+    loss = jnp.where(separated & (auc == 1), 0, loss)
+    ranked = separated | (status == Status.OK)
+    return Scores(coef.T, jnp.where(ranked, auc, jnp.nan), jnp.where(ranked, loss, jnp.nan), status)
+
+
+def _auc_by_pairs(
+    logits: jax.Array, y: jax.Array, weights: jax.Array, blocks: jax.Array, others: int
+) -> jax.Array:
+    """The AUC of each column of logits by counting pairs, in integers for speed and exact ties."""
+    is_rarer, is_other = ((weights > 0) & side for side in (y == y[0], y != y[0]))
+    grid = jnp.round(_GRID * logits / (1 + jnp.abs(logits))).astype(jnp.int32)
+    # An absent row loses every pair if it is among the rarer, and wins every pair otherwise.
+    rarer = jnp.where(is_rarer[:, None], grid, -_GRID - 1)
+    other = jnp.where(is_other[:, None], grid, _GRID + 1)[-others:]
+
+    def compare(block: jax.Array, lead: jax.Array) -> jax.Array:
+        rows = jax.lax.dynamic_slice_in_dim(rarer, block * _BLOCK, _BLOCK)
+        return lead + sum(jnp.clip(rows[j][None] - other, -1, 1) for j in range(_BLOCK))
+
+    lead = jax.lax.fori_loop(0, blocks, compare, jnp.zeros_like(other)).astype(y.dtype).sum(axis=0)
+    pairs = is_rarer.sum(dtype=y.dtype) * is_other.sum(dtype=y.dtype)
+    lead += blocks.astype(y.dtype) * _BLOCK * others - pairs
+    return (1 + (2 * y[0] - 1) * lead / pairs) / 2
