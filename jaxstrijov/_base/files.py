@@ -28,6 +28,10 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O":
-            safe.isetitem(position, frame.iloc[:, position].map(spreadsheet_cell))
+            safe.isetitem(position, frame.iloc[:, position].map(_cell))
     with atomic(path) as scratch:
         safe.rename(columns=spreadsheet_cell).to_csv(scratch, index=False)
+
+
+def _cell(value: object) -> object:
+    return spreadsheet_cell(", ".join(map(str, value)) if isinstance(value, list) else value)

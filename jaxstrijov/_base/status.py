@@ -18,6 +18,7 @@ class Status(enum.IntEnum):
     ONE_CLASS = 5
     INVALID_INPUT = 6
     NOT_FINITE = 7
+    RAISED = 8
 
     @property
     def message(self) -> str:
@@ -50,4 +51,5 @@ _MESSAGES = {
         "The input holds NaN or infinity, or the arithmetic overflowed. "
         "Remove or fill those values, or rescale the columns."
     ),
+    Status.RAISED: "A plain Python function raised an exception. The result keeps the first one.",
 }

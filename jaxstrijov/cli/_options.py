@@ -14,3 +14,22 @@ Drop = Annotated[
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the report.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write CSV and PNG files here.")]
+Selectors = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--selectors",
+        "--selector",
+        metavar="NAME,...",
+        help="Some of lasso, lars, elastic_net, ridge, stepwise, genetic, qpfs.  [default: all]",
+    ),
+]
+Tuning = Annotated[
+    str | None,
+    typer.Option(metavar="cv|bic|cp|rss", help="How selectors tune.  [default: cv; genetic: bic]"),
+]
+Folds = Annotated[int | None, typer.Option(help="Folds for tuning by cv.  [default: 5]")]
+
+
+def entries(words: list[str] | None) -> list[str]:
+    """The values of an option that may be repeated, or list several between commas."""
+    return [entry.strip() for word in words or [] for entry in word.split(",") if entry.strip()]

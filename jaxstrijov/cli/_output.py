@@ -19,6 +19,7 @@ def show(
     result: Any,
     *,
     tables: Mapping[str, "pd.DataFrame"],
+    details: Mapping[str, "pd.DataFrame"] | None = None,
     values: Mapping[str, Any] | None = None,
     as_json: bool,
     out: Path | None,
@@ -30,6 +31,7 @@ def show(
         name: The command's name, with which every file name begins.
         result: A study, with `report()` and `plot()`.
         tables: What `--json` prints as lists of records, and `--out` writes as NAME_KEY.csv.
+        details: Long tables, which only `--out` writes.
         values: Single figures for the JSON.
         as_json: Print JSON in place of the report.
         out: The folder for the files, if any.
@@ -48,7 +50,7 @@ def show(
     else:
         typer.echo(str(report))
     if out is not None:
-        paths = {out / f"{name}_{key}.csv": frame for key, frame in tables.items()}
+        paths = {out / f"{name}_{key}.csv": t for key, t in {**tables, **(details or {})}.items()}
         if source is not None and any(path.exists() and path.samefile(source) for path in paths):
             raise ValueError(f"--out would overwrite the input {source}. Choose another folder.")
         for path, frame in paths.items():

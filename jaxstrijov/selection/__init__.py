@@ -2,10 +2,11 @@
 
 from jaxstrijov.selection._criteria import Criteria, criteria
 from jaxstrijov.selection._fit import Fit, squared_error
+from jaxstrijov.selection._lasso import elastic_net, lasso
 from jaxstrijov.selection._least_squares import least_squares
 from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso_path
-from jaxstrijov.selection._penalised import elastic_net, lasso, ridge
 from jaxstrijov.selection._qpfs import qpfs_importance
+from jaxstrijov.selection._ridge import ridge
 from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector
 
 __all__ = [

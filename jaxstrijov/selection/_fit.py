@@ -96,6 +96,11 @@ def _squared_error(table: Data, coef: jax.Array, intercept: jax.Array) -> jax.Ar
     return matmul(table.weights, jnp.square(table.y - matmul(table.X, coef) - intercept))
 
 
+def is_zero(penalty: Any) -> bool:
+    """Whether a penalty is known to be zero before any tracing."""
+    return not callers.from_jax(penalty) and penalty == 0
+
+
 def guarded(kernel: Callable[..., Fit], table: Data, *penalties: jax.Array) -> Fit:
     """Run `kernel` on harmless numbers if the input is bad, so that gradients are 0, not NaN."""
     arguments = (table, *(jnp.asarray(penalty, table.X.dtype) for penalty in penalties))

@@ -65,7 +65,7 @@ def _least_squares(table: Data, intercept: bool) -> Fit:
 def _pseudoinverse(
     X: jax.Array, sizes: jax.Array, extent: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """The pseudoinverse of X, and the relative singular values of X / sizes, or 0 below rounding."""
+    """The pseudoinverse of X, and the relative singular values of X / sizes, 0 below rounding."""
     left, singular, right = jnp.linalg.svd(X * divide(1, sizes)[None], full_matrices=False)
     largest = jnp.maximum(singular[0], 1)
     kept = singular > jnp.minimum(extent, LEAST_PIVOT) * epsilon(X) * largest
@@ -81,7 +81,7 @@ def _pseudoinverse(
 
 @_pseudoinverse.defjvp
 def _pseudoinverse_jvp(primals: Any, tangents: Any) -> Any:
-    """Golub and Pereyra's derivative at constant rank, which ties among singular values leave finite."""
+    """Golub and Pereyra's derivative at constant rank. It is finite where singular values tie."""
     X, change = primals[0], tangents[0]
     inverse, singular = _pseudoinverse(*primals)
 

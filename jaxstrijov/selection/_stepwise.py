@@ -34,7 +34,7 @@ class _State(NamedTuple):
 def stepwise(
     key: jax.Array, problem: Problem, tuning: str, *, enter: float = 0.05, remove: float = 0.10
 ) -> Choice:
-    """Remove a feature whose p-value is above `remove`, or else add one below `enter`, until neither.
+    """Remove a feature whose p-value is above `remove`, or else add one below `enter`; repeat.
 
     Tuning chooses how far to go; "rss" goes to the end, which is the textbook method.
     """

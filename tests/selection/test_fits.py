@@ -9,7 +9,7 @@ from jax.test_util import check_grads
 from sklearn import linear_model
 
 from jaxstrijov import Status, selection
-from jaxstrijov.selection import _penalised
+from jaxstrijov.selection import _lasso
 
 FITS = {
     "least_squares": lambda X, y, penalty, **more: selection.least_squares(X, y, **more),
@@ -140,9 +140,9 @@ def test_float32_says_when_it_cannot_resolve_the_columns():
 
 def test_a_few_more_rows_compile_nothing():
     selection.lasso(*table(rows=30), 0.1)
-    before = _penalised._elastic_net._cache_size()
+    before = _lasso._elastic_net._cache_size()
     selection.lasso(*table(rows=33), 0.2)
-    assert _penalised._elastic_net._cache_size() == before
+    assert _lasso._elastic_net._cache_size() == before
 
 
 def test_column_names_are_kept_and_matched():

@@ -1,0 +1,48 @@
+"""A known truth, planted in the user's own table."""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxstrijov._base import inputs
+from jaxstrijov._base.hashing import ByValue
+from jaxstrijov._base.linalg import matmul
+from jaxstrijov.stresstest._designs import Design, Sample, checked_snr, normal, true_size
+
+
+def planted(X: Any, *, size: int | None = None, snr: float = 4.0) -> Design:
+    """X, standardised and fixed, with random coefficients of ±1 planted anew in each replicate.
+
+    The features' covariance is that of these rows, so the risk is in-sample.
+
+    Args:
+        X: The features, [row, feature]. A constant column is never planted in.
+        size: The number of true features. By default five, or half the columns if that is less.
+        snr: Var(f) over the variance of the noise in the target.
+    """
+    X = inputs.matrix(np.asarray(X) if isinstance(X, jax.Array) else X)
+    varies = np.ptp(X, axis=0) > 0
+    if not varies.any():
+        raise ValueError("Every column of X is constant, so no signal can be planted in it.")
+    size = true_size(size, int(varies.sum()))
+    standard = np.where(varies, X - X.mean(axis=0), 0) / np.where(varies, X.std(axis=0), 1)
+    sampler = Partial(ByValue(functools.partial(_sample, size=size)), standard, varies)
+    return Design("planted", math.nan, checked_snr(snr), sampler)
+
+
+def _sample(
+    X: jax.Array, varies: jax.Array, key: jax.Array, snr: jax.Array, *, size: int
+) -> Sample:
+    rows, features = X.shape
+    noise, lottery, signs = jnp.split(
+        normal(key, (rows + features + size,), X), [rows, rows + features]
+    )
+    _, support = jax.lax.top_k(jnp.where(varies, lottery, -jnp.inf), size)
+    coef = jnp.zeros_like(lottery).at[support].set(jnp.where(signs < 0, -1, 1).astype(X.dtype))
+    signal = matmul(X, coef)
+    return Sample(X, signal + noise * signal.std() / jnp.sqrt(snr), coef)

@@ -1,0 +1,170 @@
+"""One replicate: draw a data set, run every selector on it, and score each by every criterion."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxstrijov import collinearity, selection
+from jaxstrijov._base import callers
+from jaxstrijov._base.callers import Array
+from jaxstrijov._base.hashing import ByValue
+from jaxstrijov._base.linalg import matmul
+from jaxstrijov._base.results import Result
+from jaxstrijov._base.status import Status
+from jaxstrijov.stresstest import _designs
+from jaxstrijov.stresstest._designs import Design, Sample
+
+Selector = Callable[[jax.Array, Any, Any], Any]
+
+
+class Scores(Result):
+    """Every criterion, [..., selector]. It is NaN where it does not apply or the selector failed.
+
+    Attributes:
+        status: OK, or why the selector failed.
+        size: The number of selected features.
+        risk: `(coef - w)' covariance (coef - w)`: the error on new rows, less that of the truth.
+        relative_risk: The risk over Var(f).
+        precision: The share of selected features that are true, and 0 for an empty model.
+        recall: The share of true features that are selected.
+        f1: Their harmonic mean. These three need a recoverable truth on at most half the features.
+        false_selections: Selected features that are not true; also where the truth is empty.
+        removable: The paper's redundancy d, [..., selector, s0].
+        max_vif: The largest VIF among the selected features.
+        stability: The paper's R, the logarithm of their condition number.
+        rss: The residual sum of squares over the total, as the paper's target has unit norm.
+        adjusted_r2: See `selection.Criteria`.
+        cp: Likewise.
+        bic: Likewise, in the units of the target.
+        f_test: Likewise.
+    """
+
+    status: Array
+    size: Array
+    risk: Array
+    relative_risk: Array
+    precision: Array
+    recall: Array
+    f1: Array
+    false_selections: Array
+    removable: Array
+    max_vif: Array
+    stability: Array
+    rss: Array
+    adjusted_r2: Array
+    cp: Array
+    bic: Array
+    f_test: Array
+
+
+def replicate(
+    key: jax.Array,
+    design: Design | Callable[[jax.Array], Sample],
+    selectors: Sequence[str | Selector] = selection.SELECTORS,
+    s0: float | Sequence[float] = 0.5,
+) -> Scores:
+    """One replicate, which you can `jit` and `vmap` over keys.
+
+    Replicate i of `run(seed=seed)` has the key `jax.random.fold_in(jax.random.key(seed), i)`.
+
+    Args:
+        key: Draws the data set and the folds.
+        design: A `Design`, or a JAX function `key -> Sample`.
+        selectors: Names, or JAX functions `(key, X, y) -> coef`.
+        s0: The bounds on the error, for the redundancy d.
+    """
+    if not isinstance(design, Design):
+        design = _designs.from_function("own", design)
+    methods = hashable([selection.selector(s) if isinstance(s, str) else s for s in selectors])
+    bounds = jnp.atleast_1d(s0) if callers.from_jax(s0) else np.atleast_1d(np.asarray(s0, float))
+    return callers.call(
+        kernel, callers.as_key(key), design.sampler, design.snr, bounds, selectors=methods
+    )
+
+
+def hashable(selectors: Sequence[Selector]) -> tuple[Selector, ...]:
+    """The selectors as a static argument."""
+    return tuple(s if isinstance(s, selection.Selector) else ByValue(s) for s in selectors)
+
+
+@jax.jit
+def prepare(key: jax.Array, sampler: Partial, snr: jax.Array) -> tuple[jax.Array, Sample]:
+    """The key that every selector gets, and the data set that every selector sees."""
+    data_key, selector_key = jax.random.split(key)
+    return selector_key, _designs.draw(data_key, sampler, snr)
+
+
+@functools.partial(jax.jit, static_argnames="selectors")
+def kernel(
+    key: jax.Array, sampler: Partial, snr: jax.Array, s0: jax.Array, selectors: tuple[Selector, ...]
+) -> Scores:
+    """A replicate of JAX selectors. Ours run together, to share their folds."""
+    key, sample = prepare(key, sampler, snr)
+    ours = [one for one in selectors if isinstance(one, selection.Selector)]
+    fits = selection.select(sample.X, sample.y, ours, seed=key) if ours else None
+    coef, status = [], []
+    for one in selectors:
+        if fits is not None and isinstance(one, selection.Selector):
+            coef.append(fits.coef[ours.index(one)])
+            status.append(fits.status[ours.index(one)])
+        else:
+            coef.append(jnp.asarray(one(key, sample.X, sample.y), sample.X.dtype))
+            status.append(jnp.int32(Status.OK))
+    return score(sample, jnp.stack(coef), jnp.stack(status), s0)
+
+
+@jax.jit
+def score(sample: Sample, coef: jax.Array, status: jax.Array, s0: jax.Array) -> Scores:
+    """The criteria of the models `coef` [selector, feature]."""
+    status = callers.first_failure(
+        (status != Status.OK, status), (~jnp.isfinite(coef).all(axis=1), Status.NOT_FINITE)
+    )
+    failed = status != Status.OK
+    coef = jnp.where(failed[:, None], 0, coef)
+    fit = selection.criteria(sample.X, sample.y, coef)
+    redundancy = collinearity.redundancy(sample.X, sample.y, coef, s0)
+    resolved = redundancy.status == Status.OK
+    criteria = {
+        **vars(fit),
+        **_against_truth(sample, coef),
+        "rss": fit.rss / (len(sample.y) * sample.y.var()),
+        "removable": jnp.where(resolved[:, None], redundancy.removable, jnp.nan),
+        "max_vif": jnp.where(resolved, redundancy.max_vif, jnp.nan),
+        "stability": jnp.where(resolved, redundancy.stability, jnp.nan),
+    }
+
+    def unless_failed(values: jax.Array) -> jax.Array:
+        return jnp.where(
+            jnp.expand_dims(failed, range(1, values.ndim)), jnp.nan, values.astype(coef.dtype)
+        )
+
+    return Scores(status, **jax.tree.map(unless_failed, criteria))
+
+
+def _against_truth(sample: Sample, coef: jax.Array) -> dict[str, jax.Array]:
+    truth = jnp.full_like(coef[0], jnp.nan) if sample.coef is None else sample.coef
+
+    def variance(weights: jax.Array) -> jax.Array:
+        if sample.covariance is None:
+            return matmul(weights, sample.X.T).var(axis=-1)
+        return jnp.maximum((matmul(weights, sample.covariance) * weights).sum(axis=-1), 0)
+
+    risk = variance(coef - truth[None])
+    unit = variance(truth) if sample.signal_variance is None else sample.signal_variance
+    size, true_size = (coef != 0).sum(axis=1), (truth != 0).sum()
+    hits = ((coef != 0) & (truth != 0)[None]).sum(axis=1).astype(coef.dtype)
+    sparse = sample.recoverable & (2 * true_size <= len(truth))
+    findable = sparse & (true_size > 0)
+    return {
+        "risk": risk,
+        "relative_risk": jnp.where(unit > 0, risk / unit, jnp.nan),
+        "precision": jnp.where(findable, hits / jnp.maximum(size, 1), jnp.nan),
+        "recall": jnp.where(findable, hits / true_size, jnp.nan),
+        "f1": jnp.where(findable, 2 * hits / (size + true_size), jnp.nan),
+        "false_selections": jnp.where(sparse | (true_size == 0), size - hits, jnp.nan),
+    }

@@ -1,0 +1,156 @@
+"""The stress test: every selector on the same data sets of every design."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxstrijov import selection
+from jaxstrijov._base import callers, inputs
+from jaxstrijov.stresstest import _designs, _entrants
+from jaxstrijov.stresstest._designs import DESIGNS, Design, Sample
+from jaxstrijov.stresstest._replicate import Selector
+from jaxstrijov.stresstest._result import Setting, StressTest
+
+Recipe = str | Mapping[str, int] | Design | Callable[[jax.Array], Sample]
+
+# The results take about 130 bytes for each fit.
+_MOST_FITS = 100_000_000
+# The paper mixed its target at this raw norm with unit directions. Its published kappa gives it.
+_PAPER_SIGNAL_NORM = 2.754e4
+_PAPER_SELECTORS = ("lasso", "lars", "elastic_net", "ridge", "stepwise", "genetic")
+
+
+def run(
+    selectors: Sequence[str | Selector] | Mapping[str, str | Selector] = selection.SELECTORS,
+    designs: Recipe | Sequence[Recipe] = DESIGNS,
+    *,
+    replicates: int = 50,
+    seed: int | jax.Array = 0,
+    k: float | Sequence[float] = (0.2, 0.8),
+    snr: float | Sequence[float] | None = None,
+    s0: float | Sequence[float] = 0.5,
+    rows: int = 1000,
+    features: int = 50,
+    exact: bool = False,
+    tuning: str | None = None,
+    folds: int = 5,
+) -> StressTest:
+    """Compare feature selectors on data sets whose truth is known (Katrutsa and Strijov, 2015).
+
+    Args:
+        selectors: Names from `selection.SELECTORS`, or functions `(key, X, y) -> coef` in JAX or
+            plain Python. A dict gives them names.
+        designs: Names from `DESIGNS` or "autoregressive"; dicts of blocks, as for `mixture`;
+            ready designs, such as `planted(X)`; or JAX functions `key -> Sample`.
+        replicates: The number of data sets for each design and setting.
+        seed: An integer or a key.
+        k: The collinearities at which to run each design that is given by name or by blocks.
+        snr: The signal-to-noise ratios at which to run each design; by default its own, or 4.
+        s0: The bounds on the error, for the redundancy d.
+        rows: The rows of a design that is given by name or by blocks.
+        features: The columns of a design that is given by name.
+        exact: Give those designs exactly orthonormal directions, and no noise.
+        tuning: For the selectors that are given by name; see `selection.selector`.
+        folds: Likewise.
+    """
+    replicates = inputs.count(replicates, "The number of replicates")
+    key = callers.as_key(seed)
+    entrants = _entrants.named(selectors, tuning, folds)
+    ks = _sweep(k, "k", lambda value: inputs.number(value, "k", 0, 1))
+    bounds = _sweep(s0, "s0", lambda value: inputs.number(value, "s0", low=0))
+    ratios = None if snr is None else _sweep(snr, "snr", _designs.checked_snr)
+    if exact and ratios is not None:
+        raise ValueError("An exact design has no noise, so it takes no snr.")
+
+    recipes = [designs] if isinstance(designs, str | Mapping) or callable(designs) else designs
+    built = [design for one in recipes for design in _expand(one, ks, rows, features, exact)]
+    built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
+    if not built:
+        raise ValueError("Name at least one design.")
+    if (fits := len(built) * len(entrants) * replicates * len(bounds)) > _MOST_FITS:
+        raise ValueError(
+            f"The results of {fits:,} fits would not fit in memory; the limit is {_MOST_FITS:,}. "
+            "Ask for fewer replicates, designs or settings."
+        )
+
+    errors: dict[str, str] = {}
+    settings = _settings(built)
+    scores = tuple(
+        _entrants.scores(
+            entrants,
+            design,
+            np.array(bounds),
+            replicates,
+            key,
+            f"Design {i} of {len(built)}",
+            errors,
+        )
+        for i, design in enumerate(built, start=1)
+    )
+    return StressTest(scores, settings, tuple(entrants), bounds, tuple(errors.items()))
+
+
+def paper(
+    selectors: Sequence[str | Selector] | Mapping[str, str | Selector] = _PAPER_SELECTORS,
+    *,
+    replicates: int = 3,
+    seed: int | jax.Array = 0,
+    s0: float | Sequence[float] = 0.5,
+) -> StressTest:
+    """The paper's own settings: exact designs of 1000 x 50, tuned to the least training error.
+
+    Exact replicates all have the same Gram matrix, so a few are enough.
+    """
+    designs = [
+        _designs.mixture({name: 50}, k, exact=True, signal_norm=_PAPER_SIGNAL_NORM)
+        for name in DESIGNS
+        for k in ((0.2,) if name == "adequate_random" else (0.2, 0.8))
+    ]
+    return run(selectors, designs, replicates=replicates, seed=seed, s0=s0, tuning="rss")
+
+
+def _sweep(values: Any, name: str, check: Callable[[Any], float]) -> tuple[float, ...]:
+    """One value or several, checked, each once."""
+    checked = tuple(dict.fromkeys(map(check, np.ravel(values).tolist())))
+    if not checked:
+        raise ValueError(f"{name} needs at least one value.")
+    return checked
+
+
+def _expand(
+    recipe: Recipe, ks: Sequence[float], rows: int, features: int, exact: bool
+) -> list[Design]:
+    """A recipe's designs: one for each k, where k plays a part."""
+    if isinstance(recipe, Design):
+        return [recipe]
+    if callable(recipe):
+        return [_designs.from_function(_entrants.name_of(recipe), recipe)]
+    if not isinstance(recipe, Mapping):
+        if inputs.choice(recipe, "A design", (*DESIGNS, "autoregressive")) == "autoregressive":
+            return [
+                _designs.autoregressive(k, rows=rows, features=features, exact=exact) for k in ks
+            ]
+        recipe = {recipe: features}
+    designs = [_designs.mixture(recipe, k, rows=rows, exact=exact) for k in ks]
+    return designs[:1] if math.isnan(designs[0].k) else designs
+
+
+def _at_ratios(design: Design, ratios: Sequence[float] | None) -> list[Design]:
+    if ratios is None or math.isnan(design.snr):
+        return [design]
+    return [dataclasses.replace(design, snr=snr) for snr in ratios]
+
+
+def _settings(designs: Sequence[Design]) -> tuple[Setting, ...]:
+    """What tells the designs apart in a report. Those that look alike get a number."""
+    settings, seen = [], []
+    for design in designs:
+        seen.append(repr(design))
+        number = seen.count(seen[-1])
+        name = design.name if number == 1 else f"{design.name} ({number})"
+        settings.append(Setting(name, design.k, design.snr, *_designs.outline(design).X.shape))
+    return tuple(settings)
