@@ -1,6 +1,7 @@
 """Cells of text become columns of numbers, in whichever convention the file writes them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -64,27 +65,15 @@ def to_frame(
     words = (~number & ~missing).sum(axis=0)
     numeric = number.sum(axis=0) >= words
 
-    values = np.where(np.isnan(point), comma, point)
-    # 1.234 and 1,234 have two readings, and the rest of the table must choose between them.
-    doubtful = (np.abs(point) > np.abs(comma)) | (np.abs(point) < np.abs(comma))
-    doubtful &= numeric[None]
+    values, doubtful = _settled(point, comma, numeric, separator)
     if doubtful.any():
-        points = (number & np.isnan(comma) & numeric[None]).any(axis=0)
-        commas = (number & np.isnan(point) & numeric[None]).any(axis=0)
-        if commas.any() and not points.any() and separator != ",":
-            values = np.where(doubtful, comma, values)
-        else:
-            plain = np.abs(point) < np.abs(comma)
-            usual = points.any() or separator != ";"
-            settled = np.where(plain, usual, points.any()) & ~commas.any() | (points & ~commas)
-            if (unsettled := doubtful & ~settled).any():
-                row, column = np.argwhere(unsettled)[0]
-                raise ValueError(
-                    f"{path}, line {lines[row]}: {cells[row * shape[1] + column].as_py()!r} in "
-                    f"column {names[column]!r} may mean {point[row, column]:g} or "
-                    f"{comma[row, column]:g}. Save the table as comma-separated CSV with decimal "
-                    "points and no thousands marks, or as .xlsx."
-                )
+        row, column = np.argwhere(doubtful)[0]
+        raise ValueError(
+            f"{path}, line {lines[row]}: {cells[row * shape[1] + column].as_py()!r} in column "
+            f"{names[column]!r} may mean {point[row, column]:g} or {comma[row, column]:g}. Save "
+            "the table as .xlsx, or as comma-separated CSV with decimal points and no thousands "
+            "marks."
+        )
 
     columns = {}
     for column in range(len(names)):
@@ -97,6 +86,29 @@ def to_frame(
     return pd.DataFrame(columns, index=lines)
 
 
+def _settled(
+    point: np.ndarray, comma: np.ndarray, numeric: np.ndarray, separator: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's value out of its two readings, and the cells that are left in doubt.
+
+    Only 1.234 and 1,234 read both ways. They follow the cells of their column that read one way,
+    or else those of the table.
+    """
+    dotted = (np.abs(point) < np.abs(comma)) & numeric
+    with_comma = (np.abs(point) > np.abs(comma)) & numeric
+    points = (np.isnan(comma) & ~np.isnan(point)).any(axis=0) & numeric
+    commas = (np.isnan(point) & ~np.isnan(comma)).any(axis=0) & numeric
+    by_point = np.where(points | commas, ~commas, points.any() and not commas.any())
+    by_comma = np.where(points | commas, ~points, commas.any() and not points.any())
+    # A point is a decimal point until the whole table says otherwise. Semicolons cast doubt on it,
+    # as they are what spreadsheets write where the decimal mark is a comma.
+    usual = separator == "," or (separator != ";" and not commas.any())
+    as_point = by_point | (dotted & ~commas & usual)
+    as_comma = by_comma & (with_comma | (dotted & (separator != "," and not points.any())))
+    values = np.where(np.isnan(point) | as_comma, comma, point)
+    return values, (dotted | with_comma) & ~as_point & ~as_comma
+
+
 def _narrowed(values: np.ndarray) -> np.ndarray:
     """Integers where float64 holds them exactly, so that a class is 1 and not 1.0."""
     whole = (np.abs(values) <= 2**53).all() and (values == np.round(values)).all()
@@ -105,7 +117,8 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 def _text_column(texts: list[str], numbers: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Text, in which numbers are respelled so that only the true words fail to convert."""
-    column = np.array(texts, dtype=object)
+    # macOS stores an accent apart from its letter, which would split one category in two.
+    column = np.array([unicodedata.normalize("NFC", text) for text in texts], dtype=object)
     for row in np.flatnonzero(~np.isnan(numbers)):
         if not texts[row].isdigit():
             column[row] = repr(float(numbers[row])).removesuffix(".0")

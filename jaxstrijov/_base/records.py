@@ -6,6 +6,7 @@ import io
 import itertools
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,11 @@ HEAD_ROWS = 200
 
 # In the order that breaks ties: a comma may also be a decimal mark, and a tab is never text.
 _SEPARATORS = "\t;,|"
+
+# A worksheet's cells that hold a value, and the memory that calamine takes for each cell.
+_FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^<>/]*>')
+_FILLED_ROW = re.compile(rb'<c r="[A-Z]{1,3}(\d{1,9})"[^<>/]*>')
+_CELL_BYTES = 32
 
 
 class Record(NamedTuple):
@@ -87,15 +93,15 @@ def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
 
     try:
         if zipfile.is_zipfile(stream := io.BytesIO(content)):
-            members = zipfile.ZipFile(stream).infolist()
-            decoding.check_size(sum(member.file_size for member in members), path)
+            _check_archive(zipfile.ZipFile(stream), path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
-    except (CalamineError, zipfile.BadZipFile) as error:
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(
             f"{path} is no readable workbook ({error}). Save the table as .xlsx or CSV."
         ) from None
+    sheets = [sheet for sheet in sheets if sheet.height]
     # A sheet of one column or one row, beside a table, is a page of notes.
     tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
     if len(tables) > 1:
@@ -107,6 +113,24 @@ def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
         for line, row in enumerate(sheet.to_python(skip_empty_area=False), start=1):
             if any(map(str.strip, cells := list(map(_spelled, row)))):
                 yield Record(line, cells)
+
+
+def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
+    """Refuse before calamine does its unpacking, as it fills the rectangle up to the last cell."""
+    decoding.check_size(sum(member.file_size for member in archive.infolist()), path)
+    for name in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            continue
+        sheet = archive.read(name)
+        letters = max(_FILLED_COLUMN.findall(sheet), key=lambda a: (len(a), a), default=b"")
+        width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(letters[::-1]))
+        height = max(map(int, _FILLED_ROW.findall(sheet)), default=0)
+        if width * height * _CELL_BYTES > decoding.MAX_BYTES:
+            raise ValueError(
+                f"{path} has values out to column {letters.decode()} and row {height}, past the "
+                f"limit of {decoding.MAX_BYTES // _CELL_BYTES:,} cells. Delete any stray cell far "
+                "from the table, or save it as CSV."
+            )
 
 
 def _spelled(value: Any) -> str:

@@ -145,7 +145,7 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
 
 def find_columns(frame: pd.DataFrame, entries: Sequence[str] | None) -> list[str]:
     """The columns that `entries` mean. An entry that is no column's name may list several."""
-    names = []
+    names: list[str] = []
     for entry in entries or ():
         names += [entry] if _matches(frame.columns, entry) else filter(_tidy, entry.split(","))
     return list(dict.fromkeys(find_column(frame, name) for name in names))

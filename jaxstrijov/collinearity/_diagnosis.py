@@ -36,6 +36,8 @@ class Diagnosis(Study):
     Attributes:
         vif: 1 / (1 - R²) of each column on the others and a constant [column]. Infinite for a
             column in an exact dependence, a constant one included.
+        variance: The diagonal of the correlations' pseudo-inverse [column]. It equals the VIF
+            wherever that is finite.
         condition_indices: s_max / s_j [component], ascending; infinite beyond the rank.
         variance_proportions: Belsley's table [component, column]; each column sums to 1.
         rank: That of Belsley's matrix, so it counts the constant where one was added.
@@ -50,6 +52,7 @@ class Diagnosis(Study):
     """
 
     vif: Array
+    variance: Array
     condition_indices: Array
     variance_proportions: Array
     rank: Array
@@ -83,27 +86,34 @@ class Diagnosis(Study):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each column: its VIF, and the columns that it is closest to."""
-        from jaxstrijov.collinearity import _report
+        from jaxstrijov.collinearity import _frames
 
-        return _report.columns_frame(self)
+        return _frames.columns(self._on_host())
 
     def belsley_frame(self) -> "pd.DataFrame":
-        """A row for each component: its condition index and the variance proportions."""
-        from jaxstrijov.collinearity import _report
+        """A row for each component: its index and proportions. Infinite ones share a row."""
+        from jaxstrijov.collinearity import _frames
 
-        return _report.belsley_frame(self)
+        return _frames.belsley(self._on_host())
 
     def report(self) -> "Report":
         """Which columns depend on which, in words and tables."""
         from jaxstrijov.collinearity import _report
 
-        return _report.report(self)
+        return _report.report(self._on_host())
 
     def plot(self, ax: "Axes | None" = None) -> "list[Axes]":
         """Draw the correlations, the VIF and Belsley's table."""
         from jaxstrijov.collinearity import _plot
 
-        return _plot.plot(self, ax)
+        return _plot.plot(self._on_host(), ax)
+
+    def _on_host(self) -> "Diagnosis":
+        if self.vif.ndim > 1:
+            raise ValueError(
+                "This is a batch of diagnoses. Take one with jax.tree.map(lambda a: a[0], batch)."
+            )
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[()], self)
 
 
 def _near(correlation: Array, delta: float) -> Array:
@@ -136,6 +146,7 @@ def _diagnose(
 
     return Diagnosis(
         vif=known(jnp.where(centred.involved, jnp.inf, jnp.diagonal(inverse))),
+        variance=known(jnp.diagonal(inverse)),
         condition_indices=known(belsley.condition_indices()),
         variance_proportions=known(belsley.proportions()),
         rank=(belsley.values > 0).sum(dtype=jnp.int32),

@@ -35,10 +35,15 @@ class Power(NamedTuple):
         return jnp.where(self.purity > 0.5, jnp.square(1 - first), 1)
 
 
+def total(array: jax.Array) -> jax.Array:
+    """The sum over the last axis as a product: one kernel on a CPU, where `sum` takes two."""
+    return matmul(array, jnp.ones(array.shape[-1], array.dtype))
+
+
 def _power(matrix: jax.Array, previous: jax.Array) -> Power:
-    matrix = matrix * (1 / jnp.diagonal(matrix).sum())
-    diagonal = jnp.square(matrix).sum(axis=0)
-    return Power(matrix, diagonal, diagonal.sum(), previous)
+    matrix = matrix * (1 / total(jnp.diagonal(matrix)))
+    diagonal = total(jnp.square(matrix))
+    return Power(matrix, diagonal, total(diagonal), previous)
 
 
 def raised(matrix: jax.Array, tie: jax.Array, enough: Callable[[Power], jax.Array]) -> Power:
@@ -58,7 +63,7 @@ def raised(matrix: jax.Array, tie: jax.Array, enough: Callable[[Power], jax.Arra
 def largest_eigenvalue(matrix: jax.Array, tie: jax.Array) -> jax.Array:
     """The largest eigenvalue, to a relative error below `tie`. A zero matrix costs nothing."""
     power = raised(matrix, tie, lambda power: power.remainder() < tie * tie)
-    return (power.matrix * matmul(matrix, power.matrix)).sum() / power.purity
+    return total(total(power.matrix * matmul(matrix, power.matrix))) / power.purity
 
 
 def largest_share(inverse: jax.Array, tie: jax.Array) -> jax.Array:
@@ -71,9 +76,17 @@ def largest_share(inverse: jax.Array, tie: jax.Array) -> jax.Array:
     scale = jnp.where(variance > 0, 1 / variance, 0)
 
     def decided(power: Power) -> jax.Array:
-        assured = ((power.diagonal - power.remainder()) * scale).max()
-        return (power.diagonal * scale >= assured * (1 - tie)).sum() == 1
+        share = power.diagonal * scale
+        best = jnp.argmax(share)
+        assured = share[best] - power.remainder() * scale[best]
+        return total((share >= assured * (1 - tie)).astype(share.dtype)) == 1
 
-    share = raised(inverse, tie, decided).diagonal * scale
-    position = jnp.arange(len(share), dtype=jnp.int32)
-    return jnp.where(share >= share.max() * (1 - tie), position, 0).max()
+    # A shift below half the largest eigenvalue keeps that one in the lead, and widens its gap.
+    shifted = inverse - jnp.diag(jnp.where(variance > 0, 0.45 * variance.max(), 0))
+    share = raised(matmul(shifted, shifted), tie, decided).diagonal * scale
+    return last(share >= share.max() * (1 - tie))
+
+
+def last(mask: jax.Array) -> jax.Array:
+    """The position of the last true entry."""
+    return len(mask) - 1 - jax.lax.argmax(mask[::-1], 0, jnp.int32)

@@ -1,6 +1,5 @@
 """Belsley's removal: drop the feature that the weakest component carries most of, and repeat."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +23,7 @@ class Removal(NamedTuple):
     """The state of one model's removal, with the diagnostics of the model as it was at first."""
 
     active: jax.Array
+    size: jax.Array
     tally: Any
     measured: jax.Array
     max_vif: jax.Array
@@ -58,18 +58,19 @@ def remover(
 
     def remove(removal: Removal, feature: jax.Array) -> Removal:
         active = removal.active.at[feature].set(False)
-        return removal._replace(active=active, tally=record(removal.tally, feature))
+        return removal._replace(
+            active=active, size=removal.size - 1, tally=record(removal.tally, feature)
+        )
 
     def run(selected: jax.Array, tally: Tally) -> Removal:
         # Zero singular values all tie, and every column involved has proportion 1 on them. The last
         # of those goes first, and it is the last column that depends on earlier ones.
         dependent = _independent.dependent(factor, noise, selected & doubtful)
         start = jnp.where(dependent.any(), jnp.inf, jnp.nan).astype(factor.dtype)
-        position = jnp.arange(len(selected), dtype=jnp.int32)
         removal = jax.lax.while_loop(
             lambda removal: (removal.active & dependent).any() & wanted(removal.tally),
-            lambda removal: remove(removal, (position * (removal.active & dependent)).max()),
-            Removal(selected, tally, dependent.any(), start, start),
+            lambda removal: remove(removal, _leading.last(removal.active & dependent)),
+            Removal(selected, selected.sum(), tally, dependent.any(), start, start),
         )
         for width, floor in zip(widths, [*widths[1:], 0], strict=True):
             removal = _down_to(floor, width, factor, removal, remove, wanted)
@@ -91,7 +92,7 @@ def _down_to(
     slot = jnp.arange(width, dtype=jnp.int32)
 
     def unfinished(removal: Removal) -> jax.Array:
-        return (removal.active.sum() > floor) & (wanted(removal.tally) | ~removal.measured)
+        return (removal.size > floor) & (wanted(removal.tally) | ~removal.measured)
 
     def from_fresh_inverse(removal: Removal) -> Removal:
         features = jnp.argsort(~removal.active, stable=True)[:width].astype(jnp.int32)
@@ -100,35 +101,38 @@ def _down_to(
         triangle = jnp.linalg.qr(block, mode="r")
         half = _independent.triangular_inverse(triangle + jnp.diag(1 - used)) * used[None]
         inverse = matmul(half, half.T)
-        total = jnp.diagonal(inverse).sum()
-        # Equal means equal to half the digits, or to what the columns' own rounding allows.
-        tie = 8 * eps**0.5 + 16 * eps * jnp.sqrt(total)
+        total = _leading.total(jnp.diagonal(inverse))
         removal = _measured(removal, matmul(triangle.T, triangle), inverse)
 
         def accurate(block: _Block) -> jax.Array:
-            # A downdate leaves rounding of the first inverse's size, so a far smaller one is redone.
-            faded = jnp.diagonal(block.inverse).sum() < total * eps**0.25
+            # A downdate leaves rounding of the first inverse's size, so redo a far smaller one.
+            faded = _leading.total(jnp.diagonal(block.inverse)) < total * eps**0.25
             return unfinished(block.removal) & ~faded
 
         def remove_one(block: _Block) -> _Block:
-            chosen = _leading.largest_share(block.inverse, tie)
+            chosen = _leading.largest_share(block.inverse, _tie(block.inverse))
             row, kept = block.inverse[chosen], slot != chosen
             inverse = block.inverse - row[:, None] * (row / row[chosen])[None]
             inverse = jnp.where(kept[:, None] & kept[None], inverse, 0)
             return _Block(inverse, remove(block.removal, features[chosen]))
 
         # Input that is not finite leaves nothing to choose by, and must not loop for ever.
-        removal = removal._replace(active=removal.active & jnp.isfinite(total))
+        removal = removal._replace(size=removal.size * jnp.isfinite(total))
         return jax.lax.while_loop(accurate, remove_one, _Block(inverse, removal)).removal
 
     return jax.lax.while_loop(unfinished, from_fresh_inverse, removal)
 
 
+def _tie(inverse: jax.Array) -> jax.Array:
+    """The relative gap that counts as none: half the digits, plus amplified rounding."""
+    eps = epsilon(inverse)
+    return 8 * eps**0.5 + 16 * eps * jnp.sqrt(_leading.total(jnp.diagonal(inverse)))
+
+
 def _measured(removal: Removal, gram: jax.Array, inverse: jax.Array) -> Removal:
     """Note the largest VIF and kappa, if these are still the model's own features."""
-    tie = jnp.asarray(8 * epsilon(gram) ** 0.5, gram.dtype)
     both = jnp.where(removal.measured, 0, jnp.stack([gram, inverse]))
-    kappa = jax.lax.map(functools.partial(_leading.largest_eigenvalue, tie=tie), both).prod()
+    kappa = jax.lax.map(lambda one: _leading.largest_eigenvalue(one, _tie(inverse)), both).prod()
     return removal._replace(
         measured=jnp.bool_(True),
         max_vif=jnp.where(removal.measured, removal.max_vif, jnp.diagonal(inverse).max()),

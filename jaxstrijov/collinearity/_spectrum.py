@@ -1,4 +1,4 @@
-"""Singular values and variance proportions, with exact dependence kept apart from near dependence."""
+"""Singular values and variance proportions, which keep exact and near dependence apart."""
 
 from typing import NamedTuple
 

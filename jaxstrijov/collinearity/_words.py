@@ -1,5 +1,7 @@
 """Dependence between columns, put into words."""
 
+import itertools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,26 +11,29 @@ from jaxstrijov._base.text import listed
 # The squared distance below which unit columns count as close. It makes the paper's definitions
 # agree with two common rules: a VIF above 5, and a correlation beyond 0.9.
 DELTA = 0.2
+HIGH_VIF = 1 / DELTA
+HIGH_CORRELATION = 1 - DELTA / 2
 
 # Belsley's rules: a condition index from 30 marks a near dependence, among the columns that have
 # over half of their variance on it.
 HIGH_INDEX = 30
 HIGH_PROPORTION = 0.5
 
-# From this length a run of neighbouring columns reads better by its ends.
+# From this length a run of numbered columns reads better by its ends.
 _SHORTEST_RUN = 5
 
 
 def spans(positions: np.ndarray, names: Sequence[str], most: int = 6) -> str:
-    """List columns, with a long run of neighbours as a range.
+    """List columns, with a long run of numbered neighbours as a range.
 
-    >>> spans(np.array([0, 2, 3, 4, 5, 6]), "abcdefg")
-    'a and c to g'
+    >>> spans(np.arange(7), ["age", "x1", "x2", "x3", "x4", "x5", "dose"])
+    'age, x1 to x5 and dose'
     """
     words = []
-    for run in np.split(positions, np.flatnonzero(np.diff(positions) != 1) + 1):
-        long = len(run) >= _SHORTEST_RUN
-        words += [f"{names[run[0]]} to {names[run[-1]]}"] if long else [names[j] for j in run]
+    for neighbours in np.split(positions, np.flatnonzero(np.diff(positions) != 1) + 1):
+        stems = itertools.groupby((names[j] for j in neighbours), lambda n: re.sub(r"[\d.]", "", n))
+        for run in (list(run) for _, run in stems):
+            words += [f"{run[0]} to {run[-1]}"] if len(run) >= _SHORTEST_RUN else run
     return listed(words, most)
 
 
@@ -44,7 +49,7 @@ def exact_clauses(
     while waiting.any():
         group = _reached(linked, int(waiting.argmax()))
         waiting[group] = False
-        # These terms are the diagonal of the projector on the null space: they sum to its dimension.
+        # The terms are the diagonal of the null space's projector, so they sum to its dimension.
         spare = round(float((1 / (1 + np.square(regression[group]).sum(axis=1))).sum()))
         if spare > 1:
             clause = f"{spare} of {spans(group, quoted)} are linear combinations of the rest"

@@ -17,7 +17,7 @@ def svd_order(X, steps=None):
         s = np.pad(s, (0, len(left) - len(s)))
         null = s <= max(Z.shape) * np.finfo(float).eps * s[0]
         if null.any():
-            q = 1.0 * (np.square(v[null]).sum(axis=0) > 1e-16)
+            q = 1.0 * (np.square(v[null]).sum(axis=0) > 1e-12)
         else:
             parts = np.square(v / s[:, None])
             q = parts[s <= s[-1] * (1 + 1e-7)].sum(axis=0) / parts.sum(axis=0)
