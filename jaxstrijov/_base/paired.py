@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+LEVEL = 0.05
+
 
 class Estimate(NamedTuple):
     """A mean, its standard error, and how many values stand behind it."""
@@ -33,3 +35,14 @@ def p_greater(first: np.ndarray, second: np.ndarray, margin: float = 0.0) -> flo
     if size < 2:
         return 1.0
     return float(stdtr(size - 1, -mean / error)) if error > 0 else float(mean <= 0)
+
+
+def least(values: np.ndarray, among: np.ndarray, margin: float = 0.0) -> list[int]:
+    """The column with the least mean, then those that a paired test cannot show to be greater.
+
+    Only the columns where `among` holds compete. The leader is picked from the same data, so the
+    level is shared among them.
+    """
+    order = sorted(map(int, np.flatnonzero(among)), key=lambda i: np.nanmean(values[:, i]))
+    leader = values[:, order[0]]
+    return [i for i in order if p_greater(values[:, i], leader, margin) >= LEVEL / len(order)]

@@ -27,7 +27,6 @@ Tuning = Annotated[
     str | None,
     typer.Option(metavar="cv|bic|cp|rss", help="How selectors tune.  [default: cv; genetic: bic]"),
 ]
-Folds = Annotated[int | None, typer.Option(help="Folds for tuning by cv.  [default: 5]")]
 
 
 def entries(words: list[str] | None) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxstrijov.cli._options import Drop, Folds, Json, Out, Seed, Selectors, Tuning, entries
+from jaxstrijov.cli._options import Drop, Json, Out, Seed, Selectors, Tuning, entries
 from jaxstrijov.cli._output import show
 from jaxstrijov.cli._session import running
 
@@ -45,7 +45,7 @@ def stresstest(
         bool, typer.Option("--exact", help="Orthonormal directions, no noise.")
     ] = False,
     tuning: Tuning = None,
-    folds: Folds = None,
+    folds: Annotated[int | None, typer.Option(help="Folds for tuning by cv.  [default: 5]")] = None,
     seed: Seed = 0,
     as_json: Json = False,
     out: Out = None,

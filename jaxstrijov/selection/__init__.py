@@ -1,5 +1,6 @@
 """Linear models and feature selectors, for one table or a batch of them."""
 
+from jaxstrijov.selection._compare import Comparison, compare
 from jaxstrijov.selection._criteria import Criteria, criteria
 from jaxstrijov.selection._fit import Fit, squared_error
 from jaxstrijov.selection._lasso import elastic_net, lasso
@@ -7,14 +8,16 @@ from jaxstrijov.selection._least_squares import least_squares
 from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso_path
 from jaxstrijov.selection._qpfs import qpfs_importance
 from jaxstrijov.selection._ridge import ridge
-from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector
+from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector, working_bytes
 
 __all__ = [
     "SELECTORS",
+    "Comparison",
     "Criteria",
     "Fit",
     "Path",
     "Selector",
+    "compare",
     "criteria",
     "elastic_net",
     "elastic_net_path",
@@ -27,4 +30,5 @@ __all__ = [
     "select",
     "selector",
     "squared_error",
+    "working_bytes",
 ]

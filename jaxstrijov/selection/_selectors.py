@@ -54,15 +54,15 @@ class Selector:
         """The coefficients in the units of X, which are 0 for the features left out."""
         return select(X, y, self, seed=key, weights=weights).coef
 
-    def check(self, rows: int, features: int) -> None:
+    def check(self, rows: int, features: int, where: str = "") -> None:
         """Refuse a table of a shape that this selector cannot serve."""
         if self.tuning == "cv" and rows < self.folds:
             raise ValueError(
-                f"There are fewer rows ({rows}) than folds ({self.folds}). "
+                f"There are fewer rows ({rows}{where}) than folds ({self.folds}). "
                 "Use fewer folds, or tune by bic."
             )
         if rows < 3:
-            raise ValueError(f"Selection needs at least 3 rows, but there are {rows}.")
+            raise ValueError(f"Selection needs at least 3 rows, but there are {rows}{where}.")
         if self.method == "qpfs" and features > _MOST_QPFS_FEATURES:
             raise ValueError(
                 f"qpfs takes at most {_MOST_QPFS_FEATURES:,} features, not {features:,}. "
@@ -103,6 +103,30 @@ def selector(method: str, tuning: str | None = None, *, folds: int = 5, **option
     return Selector(method, tuning, inputs.count(folds, "folds", low=2), tuple(settings.items()))
 
 
+def resolved(
+    methods: str | Selector | Sequence[str | Selector], tuning: str | None = None, folds: int = 5
+) -> tuple[Selector, ...]:
+    """One or several selectors, where `tuning` and `folds` complete those given by name."""
+    methods = [methods] if isinstance(methods, str | Selector) else methods
+    if not len(methods):
+        raise ValueError("Name at least one selector.")
+    return tuple(
+        m if isinstance(m, Selector) else selector(m, tuning, folds=folds) for m in methods
+    )
+
+
+def distinct_names(selectors: Sequence[Selector]) -> tuple[str, ...]:
+    """The methods' names, numbered from the second use of one."""
+    methods = [one.method for one in selectors]
+    uses = (methods[: i + 1].count(method) for i, method in enumerate(methods))
+    return tuple(m if use == 1 else f"{m} ({use})" for m, use in zip(methods, uses, strict=True))
+
+
+def working_bytes(rows: int, features: int, selectors: int) -> int:
+    """Roughly the memory of `select`: copies of the table, and each fold's moments and path."""
+    return 8 * features * (8 * rows + 40 * selectors * min(rows, features))
+
+
 def select(
     X: Any,
     y: Any,
@@ -128,10 +152,7 @@ def select(
     ('x1', 'x4')
     """
     single = isinstance(method, str | Selector)
-    methods = [method] if isinstance(method, str | Selector) else method
-    selectors = tuple(one if isinstance(one, Selector) else selector(one) for one in methods)
-    if not selectors:
-        raise ValueError("Name at least one selector.")
+    selectors = resolved(method)
     key = callers.as_key(seed)
     table = inputs.data(X, y, weights, key)
     rows = len(table.y) if callers.from_jax(table) else np.count_nonzero(table.weights)

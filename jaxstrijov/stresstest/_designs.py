@@ -19,6 +19,7 @@ from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.hashing import ByValue
 from jaxstrijov._base.linalg import matmul
+from jaxstrijov._base.resampling import row_noise
 
 DESIGNS = ("inadequate_correlated", "adequate_random", "adequate_redundant", "adequate_correlated")
 PATTERNS = ("spaced", "first", "falling", "weak")
@@ -198,9 +199,9 @@ def autoregressive(
 ) -> Design:
     """The design of Hastie, Tibshirani and Tibshirani (2020): columns i and j correlate k^|i - j|.
 
-    `size` coefficients, five by default, are not zero, and are scaled so that Var(f) = 1. They are equal and "spaced"
-    evenly; equal and "first"; first and "falling" from 10 to 0.5; or first, with "weak" ones that
-    halve after them. The other arguments are those of `mixture`.
+    `size` coefficients, five by default, are not zero, and are scaled so that Var(f) = 1. They are
+    equal and "spaced" evenly; equal and "first"; first and "falling" from 10 to 0.5; or first, with
+    "weak" ones that halve after them. The other arguments are those of `mixture`.
     """
     k, features = inputs.number(k, "k", 0, 1), _checked_shape(rows, features, exact)
     size = true_size(size, features)
@@ -248,7 +249,9 @@ def _generated(
 
 def normal(key: jax.Array, shape: tuple[int, ...], like: jax.Array) -> jax.Array:
     """Normal draws in the dtype of `like`, which are the same numbers whatever the x64 flag."""
-    return jax.random.normal(key, shape, jnp.float32).astype(like.dtype)
+    # The top 23 bits make a uniform number that float32 holds exactly, and that is never -1 or 1.
+    uniform = ((row_noise(key, math.prod(shape)) >> 9).astype(jnp.float32) + 0.5) / 2**22 - 1
+    return (math.sqrt(2) * jax.lax.erf_inv(uniform)).astype(like.dtype).reshape(shape)
 
 
 def _sample(

@@ -70,8 +70,7 @@ def scores(
         kernel = functools.partial(
             _replicate.kernel, selectors=_replicate.hashable([*traceable.values()])
         )
-        # A few copies of the table, and for each fold of each selector its moments and its path.
-        item_bytes = 8 * features * (8 * rows + 40 * len(traceable) * min(rows, features))
+        item_bytes = selection.working_bytes(rows, features, len(traceable))
         parts.append(run(kernel, replicates, design.sampler, design.snr, s0, item_bytes=item_bytes))
     if plain:
         in_python = functools.partial(_in_python, plain, errors)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from jaxstrijov._base import paired
 from jaxstrijov._base.reports import ERROR_SUFFIX, Report, Table
 from jaxstrijov._base.status import Status
 from jaxstrijov._base.text import listed
@@ -101,8 +102,8 @@ def _verdict(test: StressTest) -> list[Table | str]:
     }
     return [
         Table("Winners", pd.DataFrame(table)),
-        f"A good model's risk is within {_winners.RISK_MARGIN} of the least. Selectors tie unless a "
-        f"paired test on the same data sets tells them apart at the {_winners.LEVEL:.0%} level.",
+        f"A good model's risk is within {_winners.RISK_MARGIN} of the least. Selectors tie unless "
+        f"a paired test on the same data sets tells them apart at the {paired.LEVEL:.0%} level.",
     ]
 
 
@@ -114,9 +115,9 @@ def _cautions(test: StressTest, summary: pd.DataFrame) -> list[str]:
             "The planted design keeps your features and replaces your target by a known one. "
             "Its risk is in-sample: it is measured on your rows."
         )
-    if planted["f1"].max() < _POOR_F1:
+    if (best_f1 := planted["f1"].max()) < _POOR_F1:
         notes.append(
-            f"No selector recovers the planted features (the best F1 is {planted['f1'].max():.2f}): "
+            f"No selector recovers the planted features (the best F1 is {best_f1:.2f}): "
             "at this noise, your columns can stand in for one another. Compare by risk and size, "
             "and do not read a selected feature as a cause."
         )

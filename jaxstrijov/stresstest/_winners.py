@@ -8,7 +8,6 @@ from jaxstrijov._base import paired
 from jaxstrijov._base.status import Status
 from jaxstrijov.stresstest._replicate import Scores
 
-LEVEL = 0.05
 # A small model is good enough if its risk is within this share of Var(f) of the least.
 RISK_MARGIN = 0.05
 # A selector's successes may be the easy data sets, so one that fails more often cannot win.
@@ -31,20 +30,6 @@ def winners(scores: Scores) -> Winners:
     if not eligible.any():
         return Winners([], [])
     good = eligible & (risk <= risk[eligible].min() + RISK_MARGIN)
-    return Winners(_least(scores.relative_risk, eligible), _least(scores.size, good))
-
-
-def _least(values: np.ndarray, among: np.ndarray) -> list[int]:
-    """The column with the least mean, and those that a paired test cannot show to be greater.
-
-    The leader was picked from the same data, so the level is shared among the comparisons.
-    """
-    leader, *rivals = sorted(
-        map(int, np.flatnonzero(among)), key=lambda i: np.nanmean(values[:, i])
+    return Winners(
+        paired.least(scores.relative_risk, eligible, _ROUNDING), paired.least(scores.size, good)
     )
-    return [leader] + [
-        rival
-        for rival in rivals
-        if paired.p_greater(values[:, rival], values[:, leader], _ROUNDING)
-        >= LEVEL / (len(rivals) + 1)
-    ]
