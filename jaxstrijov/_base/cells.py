@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +38,15 @@ def is_word(cell: str) -> bool:
     return cell.strip().lower() not in MISSING and not is_number(cell)
 
 
-def as_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
+def _numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     """The nearest float64 to each cell under one decimal mark, or NaN where it is no number."""
     thousands = "," if decimal == "." else "."
     valid = pc.match_substring_regex(cells, _pattern(decimal, thousands))
     plain = cells.filter(valid)
-    if pc.any(pc.match_substring_regex(plain, r"[^-+0-9eE]")).as_py():
-        for old, new in [*((mark, "") for mark in thousands + _GAPS), (",", "."), (_MINUS, "-")]:
+    # One look at all the bytes is far cheaper than a pass over the cells for each rare mark.
+    everything = plain.buffers()[-1].to_pybytes()
+    for old, new in [*((mark, "") for mark in thousands + _GAPS), (",", "."), (_MINUS, "-")]:
+        if old.encode() in everything:
             plain = pc.replace_substring(plain, old, new)
     values = np.full(len(cells), np.nan)
     values[np.asarray(valid)] = plain.cast(pa.float64())
@@ -59,7 +62,8 @@ def to_frame(
     """
     shape = len(lines), len(names)
     cells = pc.utf8_trim_whitespace(cells)
-    point, comma = (as_numbers(cells, decimal).reshape(shape) for decimal in ".,")
+    with ThreadPoolExecutor() as pool:
+        point, comma = pool.map(lambda decimal: _numbers(cells, decimal).reshape(shape), ".,")
     missing = np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING))).reshape(shape)
     number = ~(np.isnan(point) & np.isnan(comma))
     words = (~number & ~missing).sum(axis=0)

@@ -79,8 +79,12 @@ def _records(lines: list[str], separator: str) -> Iterator[Record]:
 
 
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether lines that two quotes have joined are each a whole row."""
-    return width > 1 and all(line.count(separator) >= width - 1 for line in lines if line.strip())
+    """Whether lines that two quotes have joined are each a whole row.
+
+    Only tabs can tell: prose holds commas, and what writes tabs often leaves quotes unescaped.
+    """
+    rows = (line.count("\t") >= width - 1 for line in lines if line.strip())
+    return separator == "\t" and width > 1 and all(rows)
 
 
 def _unquoted(cell: str) -> str:

@@ -16,11 +16,13 @@ class Spectrum(NamedTuple):
         values: Singular values [component], exactly 0 where they are rounding.
         vectors: Right singular vectors [component, column].
         involved: [column]: whether a column takes part in an exact dependence.
+        most: How many values can be above 0. Products over those alone are cheap on a wide table.
     """
 
     values: jax.Array
     vectors: jax.Array
     involved: jax.Array
+    most: int
 
     def condition_indices(self) -> jax.Array:
         """s_max / s_j [component]."""
@@ -28,7 +30,7 @@ class Spectrum(NamedTuple):
 
     def scaled(self) -> jax.Array:
         """v_ij / s_j, and 0 for s_j = 0: the root of the Gram matrix's pseudo-inverse."""
-        return divide(self.vectors, self.values[:, None])
+        return divide(self.vectors[: self.most], self.values[: self.most, None])
 
     def null_space(self) -> jax.Array:
         """The vectors of the zero singular values, with zero rows for the others."""
@@ -36,13 +38,19 @@ class Spectrum(NamedTuple):
 
     def proportions(self) -> jax.Array:
         """Belsley's q [component, column], in the limit where a singular value is 0."""
-        parts = jnp.square(jnp.where(self.involved[None], self.null_space(), self.scaled()))
+        finite = divide(self.vectors, self.values[:, None])
+        parts = jnp.square(jnp.where(self.involved[None], self.null_space(), finite))
         return divide(parts, parts.sum(axis=0, keepdims=True))
 
     def regression(self) -> jax.Array:
         """Row j: the shortest least-squares coefficients of column j on the other columns."""
-        null, scaled = self.null_space(), self.scaled()
-        rows = jnp.where(self.involved[:, None], matmul(null.T, null), matmul(scaled.T, scaled))
+        null, found = self.null_space()[: self.most], self.vectors[: self.most]
+        scaled = self.scaled()
+        projector = matmul(null.T, null)
+        if self.most < len(self.values):
+            beyond = jnp.eye(len(self.values), dtype=found.dtype) - matmul(found.T, found)
+            projector += jnp.where(self.involved[None], beyond, 0)
+        rows = jnp.where(self.involved[:, None], projector, matmul(scaled.T, scaled))
         return jnp.fill_diagonal(-divide(rows, jnp.diagonal(rows)[:, None]), 0, inplace=False)
 
 
@@ -61,7 +69,7 @@ def spectrum(columns: Columns) -> Spectrum:
     parts = jnp.square(vectors / jnp.maximum(values, noise)[:, None])
     involved = jnp.where(null[:, None], parts, -parts).sum(axis=0) > 0
     order = jnp.argsort(null, stable=True)
-    return Spectrum(jnp.where(null, 0, values)[order], vectors[order], involved)
+    return Spectrum(jnp.where(null, 0, values)[order], vectors[order], involved, found)
 
 
 @jax.custom_jvp

@@ -163,10 +163,16 @@ def test_logical_columns_are_numbers(read):
 
 @pytest.mark.parametrize("separator", ["\t", ","])
 def test_stray_quotes_swallow_no_row(read, separator):
-    texts = ['"Hi" she said', '"never closed', "plain", 'ends in 5"', '"open again', "last"]
+    texts = ['"Hi" she said', '"never closed', "plain", '"open again', "last"]
+    if separator == "\t":
+        texts.append('ends in 5"')
     frame = read("".join(f"ham{separator}{text}\n" for text in texts), header=False)
     assert list(frame) == ["1", "2"]
     assert frame["2"].tolist() == texts
+
+
+def test_a_quoted_text_may_hold_lines_that_look_like_rows(read):
+    assert read('ham,"Hello\nwell, bye"\n', header=False)["2"].tolist() == ["Hello\nwell, bye"]
 
 
 def test_no_seeded_table_loses_a_row(read):
