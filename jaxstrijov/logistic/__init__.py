@@ -7,6 +7,7 @@
 from jaxstrijov.logistic._basis import Basis, whiten
 from jaxstrijov.logistic._calibration import calibration_slope
 from jaxstrijov.logistic._designs import Design, Direction, Shared
+from jaxstrijov.logistic._diagnosis import SeparationError
 from jaxstrijov.logistic._fit import Fit, fit
 from jaxstrijov.logistic._loss import loss
 from jaxstrijov.logistic._newton import Solution, fit_many, newton
@@ -24,6 +25,7 @@ __all__ = [
     "Ranking",
     "Roc",
     "Search",
+    "SeparationError",
     "Shared",
     "Solution",
     "auc",

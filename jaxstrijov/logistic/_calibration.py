@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxstrijov._base import callers
 from jaxstrijov._base.callers import Array
-from jaxstrijov._base.linalg import centre, divide, root
+from jaxstrijov._base.linalg import centre, divide, matmul, root
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic import _implicit
 from jaxstrijov.logistic._designs import Direction
@@ -16,21 +16,21 @@ from jaxstrijov.logistic._roc import Scored, scored
 
 
 class _Line(NamedTuple):
-    """An intercept and one feature, [row, 1]. Under `vmap`, sums beat tiny matrix products."""
+    """An intercept and one feature x, as the powers 1, x and x**2, [power, row]."""
 
-    x: jax.Array
+    powers: jax.Array
 
     def logits(self, coef: jax.Array) -> jax.Array:
-        return coef[:1] + coef[1:] * self.x
+        return coef[:1] + coef[1:] * self.powers[1, :, None]
 
     def gradient(self, residuals: jax.Array) -> jax.Array:
-        return jnp.stack([residuals.sum(axis=0), (residuals * self.x).sum(axis=0)])
+        return matmul(self.powers, residuals)[:2]
 
     def shrinkage(self, coef: jax.Array) -> jax.Array:
         return jnp.zeros_like(coef)
 
     def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
-        total, first, second = ((curvature * self.x**power).sum(axis=0) for power in range(3))
+        total, first, second = matmul(self.powers, curvature)
         variance = second - first**2 / total
         slope = (gradient[1] - gradient[0] * first / total) / variance
         step = jnp.stack([(gradient[0] - first * slope) / total, slope])
@@ -66,11 +66,11 @@ def _slope(rows: Scored) -> jax.Array:
     centred, mean = jax.lax.stop_gradient(centre(rows.score, weights))
     scale = jax.lax.stop_gradient(root(divide((weights * centred**2).sum(), weights.sum())))
     x = divide(rows.score - mean, scale)
-    fixed = jax.lax.stop_gradient((_Line(x[:, None]), y[:, None], weights[:, None]))
+    powers = jnp.stack([jnp.ones_like(x), x, x * x])
+    fixed = jax.lax.stop_gradient((_Line(powers), y[:, None], weights[:, None]))
     # Start from the model as it is, unless its logits are so extreme that Newton's method stalls.
     start = jnp.where(jnp.abs(mean) + scale < 8, jnp.stack([mean, scale]), 0)
     coef, status = fit_many(*fixed, start[:, None])
-    X = jnp.stack([jnp.ones_like(x), x], axis=1)
-    problem = _implicit.Problem(X, y, weights, jnp.zeros((2, 2), x.dtype))
+    problem = _implicit.Problem(powers[:2].T, y, weights, jnp.zeros((2, 2), x.dtype))
     coef, _ = _implicit.attach(coef[:, 0], status[0] == Status.OK, problem, False)
     return jnp.where(status[0] == Status.OK, divide(coef[1], scale), jnp.nan)

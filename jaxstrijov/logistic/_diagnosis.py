@@ -13,27 +13,38 @@ _ROWS_AT_A_TIME = 500
 _TOLERANCE = 1e-6
 
 
-def explain(table: Table, status: Status, penalised: bool) -> str:
-    """The message for a failed NumPy fit. It names dependent and separating features alike."""
-    X, y, weights = table.data
+class SeparationError(ValueError):
+    """Some features separate the classes, and nothing else is wrong. `finding` names them."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return f"{self.finding} Use Firth's penalty (firth=True), or drop such features."
+
+
+def explain(table: Table, status: Status, penalised: bool) -> ValueError:
+    """The error for a failed NumPy fit. It names dependent and separating features alike."""
     if status not in (Status.RANK_DEFICIENT, Status.SEPARATED, Status.STEP_LIMIT):
-        return status.message
-    faults = []
+        return ValueError(status.message)
+    separation = None
+    if not penalised and (groups := _separating(table)):
+        separation = SeparationError(
+            f"The rows with {table.event} are separated from the others by {groups}, "
+            "so the estimate does not exist."
+        )
+    X, _, weights = table.data
     if dependent := collinearity.dependencies(X, weights, names=table.encoding.columns):
-        faults.append(
+        return ValueError(
             f"The columns are not independent: {listed(dependent, most=5)}. "
-            "Drop such columns, or add a ridge penalty."
+            f"Drop such columns, or add a ridge penalty. {separation or ''}".strip()
         )
-    if not penalised and (groups := separating(table)):
-        faults.append(
-            f"The classes of {table.event.rpartition(' = ')[0]!r} are separated by {groups}, so the "
-            "estimate does not exist. Use Firth's penalty (firth=True), or drop such features."
-        )
-    fallback = Status.ILL_CONDITIONED if status == Status.SEPARATED else status
-    return " ".join(faults) or fallback.message
+    unconfirmed = Status.ILL_CONDITIONED if status == Status.SEPARATED else status
+    return separation or ValueError(unconfirmed.message)
 
 
-def separating(table: Table) -> str:
+def _separating(table: Table) -> str:
     """In words: each feature that separates the classes alone, and one group of the others."""
     present = table.data.weights > 0
     X, y = table.data.X[present], table.data.y[present]
@@ -49,7 +60,7 @@ def separating(table: Table) -> str:
     names = [repr(name) for name in table.encoding.features]
     phrases = [names[j] for j in np.unique(owners[apart])]
     if len(group) > 1:
-        together = f"the combination of {listed([names[j] for j in group], most=30)}"
+        together = f"the combination of {listed([names[j] for j in group])}"
         return f"{listed(phrases)}, and by {together}" if phrases else together
     return listed([*phrases, *(names[j] for j in group)])
 

@@ -139,7 +139,7 @@ def fit_table(table: Table, penalty: Any, firth: bool) -> tuple[Fit, Start]:
     fields, start = callers.call(_fit, inputs.padded(table.data), penalty, firth=bool(firth))
     model = Fit(*fields, table.encoding, table.event)
     if not callers.from_jax(model.status) and model.status != Status.OK:
-        raise ValueError(_diagnosis.explain(table, Status(model.status), penalty > 0 or firth))
+        raise _diagnosis.explain(table, Status(model.status), penalty > 0 or firth)
     return model, start
 
 

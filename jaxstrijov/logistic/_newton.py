@@ -17,7 +17,7 @@ from jaxstrijov.logistic._loss import row_losses
 _MOST_STEPS = 1000
 # A fit that plain steps have not finished by now is probably separated.
 _MOST_PLAIN_STEPS = 10
-# One step may move a logit by this much plus its own size, so no row's curvature vanishes by chance.
+# A step may move a logit by this much plus its own size, so no row's curvature vanishes by chance.
 _LONGEST_MOVE = 4.0
 # Stragglers are finished in groups of this share of the batch.
 _STRAGGLER_SHARE = 16

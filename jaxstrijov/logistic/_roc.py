@@ -1,5 +1,6 @@
 """The ROC curve, the area under it, and Youden's cut-off."""
 
+import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -51,6 +52,14 @@ class Roc(Study):
     specificity: Array
     status: Array
     event: str = static()
+
+    def in_probabilities(self, event: str | None = None) -> "Roc":
+        """A curve over logits with its thresholds as probabilities, and a new name for its event."""
+        from scipy.special import expit
+
+        thresholds = np.append(np.inf, expit(self.thresholds[1:]))
+        cutoff, event = expit(self.cutoff), event or self.event
+        return dataclasses.replace(self, thresholds=thresholds, cutoff=cutoff, event=event)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each point."""

@@ -39,7 +39,7 @@ RATES = np.linspace(0, 1, 101)
 
 
 class Ranking(NamedTuple):
-    """Subsets with their apparent quality. `members` is [subset, feature], and the rest [subset]."""
+    """Subsets with their apparent quality. `members` is [subset, feature], the rest [subset]."""
 
     members: np.ndarray
     auc: np.ndarray
@@ -182,7 +182,7 @@ def search_subsets(
     return Search(
         ranking(np.arange(min(keep, len(whole.auc)))),
         ranking(_first_of_each_size(whole.members.sum(axis=1))),
-        _apparent_roc(layout, whole, event),
+        roc(layout.y[present], _logits(layout, whole.coef[0], present)).in_probabilities(event),
         *_validate(job, splits, held_out),
         final.counts,
         encoding.features,
@@ -293,16 +293,6 @@ def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.n
     # Equal rows must get equal logits to tie, which a BLAS product does not promise.
     used = coef != 0
     return (layout.design.X[rows][:, used] * coef[used]).sum(axis=1)
-
-
-def _apparent_roc(layout: _subsets.Layout, whole: _Leaders, event: str) -> Roc:
-    from scipy.special import expit
-
-    present = layout.source >= 0
-    curve = roc(layout.y[present], _logits(layout, whole.coef[0], present))
-    thresholds = np.append(np.inf, expit(curve.thresholds[1:]))
-    changes = {"thresholds": thresholds, "cutoff": expit(curve.cutoff), "event": event}
-    return Roc(**{**vars(curve), **changes})
 
 
 def _validate(job: _Job, splits: list[_Leaders], held_out: np.ndarray) -> tuple[np.ndarray, ...]:

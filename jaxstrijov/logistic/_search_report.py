@@ -96,8 +96,8 @@ def report(search: "Search") -> Report:
             parts.append("No size does clearly better than chance, so the ranking may be noise.")
         elif enough["size"] < len(search.best):
             parts.append(
-                f"Fewer features may do: the best subset of {enough['size']} ({enough['features']}) "
-                "is within one standard error of the highest honest AUC."
+                f"Fewer features may do: the best {enough['size']} ({enough['features']}) "
+                "are within one standard error of the highest honest AUC."
             )
     top = search.to_frame("top")
     parts += [
@@ -124,8 +124,8 @@ def _expectation(search: "Search") -> str:
         return f"That is too high for new patients, and there is no honest AUC because {cause}."
     splits, scored = len(search.fold_auc), estimate(search.fold_auc).size
     return (
-        f"On new patients expect about {mean:.3f} (standard error roughly {error:.3f}). That honest "
-        f"AUC repeats the whole search inside each of {splits} folds "
+        f"On new patients expect about {mean:.3f} (standard error roughly {error:.3f}). That "
+        f"honest AUC repeats the whole search inside each of {splits} folds "
         f"({splits // search.folds} x {search.folds}-fold cross-validation)"
         + ("." if scored == splits else f", of which {splits - scored} had no fit.")
     )
@@ -164,7 +164,7 @@ def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
     curves.set_title(f"The best subset for {plot_label(search.roc.event)}")
     growth.set(xlabel="Features", ylabel="AUC", title="The best subset of each size")
     growth.xaxis.set_major_locator(MaxNLocator(integer=True))
-    growth.legend(frameon=False)
+    growth.legend(frameon=False, loc="lower right")
     features = search.to_frame("features").head(_FEATURES_SHOWN).iloc[::-1]
     position = np.arange(len(features))
     shares.barh(position, features["share_of_top"], color=COLOURS[0])

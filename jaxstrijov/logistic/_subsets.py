@@ -41,7 +41,7 @@ class Layout(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """For each subset: its coefficients by slot, its AUC and loss on the same rows, and a status."""
+    """For each subset: its coefficients by slot, its apparent AUC and loss, and a status."""
 
     coef: np.ndarray
     auc: np.ndarray
