@@ -36,15 +36,13 @@ def labels(names: Names | None, count: int) -> Names:
 def numeric(values: Any, name: str, *, finite: bool = True) -> np.ndarray:
     """`values` as float64, or a ValueError that names the first cell that is no finite number."""
     try:
-        cells = np.asarray(values)
+        cells = _cells(values)
     except ValueError:
         raise ValueError(f"The rows of {name} differ in length.") from None
     if cells.dtype.kind in "cmM":
         raise ValueError(f"{name} holds {cells.dtype} values. Convert them to real numbers.")
-    try:
-        array = cells.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
-        array = _cell_by_cell(cells, values, name)
+    plain = cells.dtype.kind in "biuf"
+    array = cells.astype(np.float64, copy=False) if plain else _cell_by_cell(cells, values, name)
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.nan, array)
     if finite and not (good := np.isfinite(array)).all():
@@ -58,13 +56,22 @@ def numeric(values: Any, name: str, *, finite: bool = True) -> np.ndarray:
     return array
 
 
+def _cells(values: Any) -> np.ndarray:
+    """As an array. pandas would box every cell of a table that mixes booleans and numbers."""
+    if hasattr(values, "columns") and all(getattr(t, "kind", "O") in "biuf" for t in values.dtypes):
+        return values.to_numpy(np.float64, na_value=np.nan)
+    return np.asarray(values)
+
+
 def _cell_by_cell(cells: np.ndarray, values: Any, name: str) -> np.ndarray:
     import pandas as pd
 
     array = np.empty(cells.shape)
     for index, cell in np.ndenumerate(cells):
         try:
-            array[index] = np.nan if pd.isna(cell) else float(cell)
+            # Python reads the text "1_2" as twelve.
+            number = cell.replace("_", "?") if isinstance(cell, str) else cell
+            array[index] = np.nan if pd.isna(cell) else float(number)
         except (TypeError, ValueError):
             fault = f"the text {str(cell)[:60]!r}"
             raise ValueError(
@@ -145,8 +152,8 @@ def bucket(size: int) -> int:
     >>> [bucket(size) for size in (13, 462, 1000, 1025)]
     [64, 512, 1024, 1280]
     """
-    step = max(64, 1 << max((size - 1).bit_length() - 3, 0))
-    return -(-size // step) * step
+    step = max(32, 1 << max((size - 1).bit_length() - 3, 0))
+    return max(64, -(-size // step) * step)
 
 
 def pad_rows(array: Array) -> Array:

@@ -1,5 +1,6 @@
 """Small linear algebra that the kernels share."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -7,8 +8,14 @@ import jax.numpy as jnp
 
 
 def matmul(a: jax.Array, b: jax.Array) -> jax.Array:
-    """`a @ b` at full precision; a GPU's default for float32 is TF32."""
-    return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
+    """`a @ b` at full precision; a GPU's default for float32 is TF32.
+
+    A CPU's default is full already, and asking for it there costs JAX 0.12 its fast kernels.
+    """
+    if jnp.result_type(a, b) == jnp.float64:
+        return jnp.matmul(a, b)
+    highest = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
+    return jax.lax.platform_dependent(a, b, cpu=jnp.matmul, default=highest)
 
 
 def epsilon(array: jax.Array) -> float:
@@ -43,7 +50,8 @@ def centre(X: jax.Array, weights: jax.Array) -> Centred:
     """
     origin = jax.lax.stop_gradient(X[jnp.argmax(weights)])
     shifted = X - origin[None]
-    shift = matmul(weights / weights.sum(), shifted)
+    # A sum fuses with the subtraction, where a product would store the table once more.
+    shift = (jnp.expand_dims(weights / weights.sum(), range(1, X.ndim)) * shifted).sum(axis=0)
     return Centred(shifted - shift[None], origin + shift)
 
 

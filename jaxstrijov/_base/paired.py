@@ -27,12 +27,12 @@ def estimate(values: np.ndarray) -> Estimate:
 def p_greater(first: np.ndarray, second: np.ndarray, margin: float = 0.0) -> float:
     """The one-sided p-value of a paired t test that `first` exceeds `second` by over `margin`.
 
-    Pairs with a missing side are left out. With under two pairs there is no evidence, and p is 1.
+    Pairs with a missing side are left out. With under two pairs, or an infinite value, p is 1.
     """
     from scipy.special import stdtr
 
     mean, error, size = estimate(first - second - margin)
-    if size < 2:
+    if size < 2 or not np.isfinite(mean):
         return 1.0
     return float(stdtr(size - 1, -mean / error)) if error > 0 else float(mean <= 0)
 

@@ -153,11 +153,13 @@ def _run(
         # Plain Python holds the interpreter's lock, and need not be safe for threads.
         plan = plan._replace(chunk=1, workers=1)
 
+    stage = _pool.Stage()
+
     def run(start: int) -> Any:
         with jax.core.eval_context(), jax.enable_x64(x64):
             items = take(start, plan.chunk)
             if job.jit:
-                return _chunk(items, shared, job, plan.side_by_side)
+                return _chunk(stage(items), shared, job, plan.side_by_side)
             if job.vectorised:
                 return job.function(items, *shared)
             result = job.function(jax.tree.map(lambda leaf: leaf[0], items), *shared)

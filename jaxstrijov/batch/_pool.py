@@ -14,6 +14,7 @@ import threadpoolctl
 
 from jaxstrijov.batch._plan import Plan
 
+_ALIGNMENT, _LEAST_STAGED_BYTES = 64, 1 << 16
 _thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
@@ -64,3 +65,27 @@ def gather(
         for other in others:
             other.result()
     return results
+
+
+class Stage(threading.local):
+    """Each worker's own room for its chunk, which serves again for its next one.
+
+    JAX reads aligned memory in place. Anything else it copies to fresh pages, which is far slower.
+    """
+
+    def __init__(self) -> None:
+        self._rooms: dict[int, np.ndarray] = {}
+
+    def __call__(self, items: Any) -> Any:
+        leaves, tree = jax.tree.flatten(items)
+        return jax.tree.unflatten(tree, map(self._aligned, range(len(leaves)), leaves))
+
+    def _aligned(self, number: int, leaf: Any) -> Any:
+        if not isinstance(leaf, np.ndarray) or leaf.nbytes < _LEAST_STAGED_BYTES:
+            return leaf
+        if number not in self._rooms:
+            memory = np.empty(leaf.nbytes + _ALIGNMENT, np.uint8)
+            memory = memory[-memory.ctypes.data % _ALIGNMENT :][: leaf.nbytes]
+            self._rooms[number] = memory.view(leaf.dtype).reshape(leaf.shape)
+        np.copyto(self._rooms[number], leaf)
+        return self._rooms[number]

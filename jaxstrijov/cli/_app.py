@@ -2,17 +2,19 @@
 
 import typer
 
+from jaxstrijov.cli._diagnose import diagnose
+from jaxstrijov.cli._select import select
+from jaxstrijov.cli._stresstest import stresstest
+
 app = typer.Typer(
+    help="Choose simple, interpretable models.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _group() -> None:
-    """Choose simple, interpretable models."""
+for command in (stresstest, diagnose, select):
+    app.command()(command)
 
 
 def main() -> None:

@@ -141,7 +141,7 @@ def compare(
     trial = functools.partial(_trial, selectors=methods)
     table, last_fold = inputs.padded(table), min(TEST_FOLDS, rows)
     shared = (table, key, splits, np.int32(last_fold), np.int32(kept))
-    item_bytes = _selectors.working_bytes(*table.X.shape, len(methods))
+    item_bytes = _selectors.working_bytes(len(table.y), features, len(methods))
     numbers = np.arange(1 + last_fold + resamples, dtype=np.int32)
     fits = batch.map(trial, numbers, *shared, item_bytes=item_bytes, label="Fits")
 

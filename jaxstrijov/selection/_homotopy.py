@@ -79,8 +79,9 @@ def _ended(system: System, segment: Segment, rule: Rule) -> Segment:
     # An event within rounding of the present knot belongs to it.
     due = jnp.abs(response) >= (1 - _sweeps.LEAST_PIVOT * epsilon(rate)) * penalty * rate
     times = jnp.where(moves, jnp.where(due, penalty, jnp.abs(response) / rate), 0)
-    column = jnp.argmax(times).astype(jnp.int32)
-    return segment._replace(end=times[column], column=column)
+    # Two plain reductions are vectorised on a CPU, and argmax is not.
+    end, places = times.max(), jnp.arange(len(times), dtype=jnp.int32)
+    return segment._replace(end=end, column=jnp.where(times < end, len(times), places).min())
 
 
 def advance(
@@ -104,7 +105,9 @@ def is_optimal(system: System, coef: jax.Array, penalty: jax.Array) -> jax.Array
 
     They fail where a column was refused as dependent and yet had something to add.
     """
-    covariance = system.moments.cross - system.moments.times(coef) - system.ridge * coef
+    covariance = system.moments.cross - system.moments.times(coef)
+    if system.ridge is not None:
+        covariance -= system.ridge * coef
     excess = jnp.abs(covariance) - penalty
     allowed = _sweeps.LEAST_PIVOT / _sweeps.ROUNDING * _sweeps.noise(system, coef)
     allowed += epsilon(coef) ** (1 / 3) * penalty

@@ -1,7 +1,8 @@
 """Record every knot of the homotopy, for a stack of problems at once."""
 
 import functools
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,46 +43,65 @@ class _State(NamedTuple):
 
 
 def knots(
-    stack: Moments, ridge: jax.Array, limits: Limits, *, rule: Rule, steps: int, slots: int = 0
+    stack: Moments,
+    ridge: jax.Array | None,
+    limits: Limits,
+    *,
+    rule: Rule,
+    steps: int,
+    slots: int = 0,
 ) -> Knots:
     """Follow each problem's path for at most `steps` events."""
     follow = functools.partial(_follow, rule=rule, steps=steps, slots=slots)
     if isinstance(stack, Tall):
-        return follow(stack, ridge, limits)
+        return follow(jax.vmap, stack, ridge, limits)
     # A wide table fills the cache alone, so those go in turn, each as a stack of one.
     singles = jax.tree.map(lambda leaf: leaf[:, None], (stack, ridge, limits))
-    return jax.tree.map(lambda leaf: leaf[:, 0], jax.lax.map(lambda one: follow(*one), singles))
+    paths = jax.lax.map(lambda one: follow(_on_single, *one), singles)
+    return jax.tree.map(lambda leaf: leaf[:, 0], paths)
+
+
+def _on_single(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`vmap` for a stack of one, which leaves the function's own loops as they are."""
+
+    def mapped(*arguments: Any) -> Any:
+        result = function(*jax.tree.map(lambda leaf: leaf[0], arguments))
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    return mapped
 
 
 def _follow(
-    stack: Moments, ridge: jax.Array, limits: Limits, rule: Rule, steps: int, slots: int
+    across: Callable[..., Any],
+    stack: Moments,
+    ridge: jax.Array | None,
+    limits: Limits,
+    rule: Rule,
+    steps: int,
+    slots: int,
 ) -> Knots:
     """One loop serves the stack: `vmap` of a loop would copy the whole record at every step."""
-    system, fit = jax.vmap(functools.partial(_sweeps.empty, slots=slots))(stack, limits.rank, ridge)
-    onward = functools.partial(jax.vmap(_onward), limits)
+    system, fit = across(functools.partial(_sweeps.empty, slots=slots))(stack, limits.rank, ridge)
+    onward = functools.partial(across(_onward), limits)
 
     def step(state: _State) -> _State:
-        move = jax.vmap(functools.partial(_move, rule=rule))
+        move = across(functools.partial(_move, rule=rule))
         segment, point = move(system, state.segment, state.point, onward(state.segment))
         number = state.step + 1
         penalties = state.penalties.at[number].set(segment.end)
         return _State(segment, point, number, penalties, state.points.at[number].set(point))
 
-    segment = jax.vmap(functools.partial(_homotopy.first, rule=rule))(system, fit)
+    segment = across(functools.partial(_homotopy.first, rule=rule))(system, fit)
     origin = jnp.zeros_like(segment.signs)
-    penalties, points = (
-        jax.lax.broadcast(segment.end, [steps + 1]),
-        jax.lax.broadcast(origin, [steps + 1]),
-    )
+    records = (jax.lax.broadcast(first, [steps + 1]) for first in (segment.end, origin))
     end = jax.lax.while_loop(
         lambda state: onward(state.segment).any() & (state.step < steps),
         step,
-        _State(segment, origin, jnp.int32(0), penalties, points),
+        _State(segment, origin, jnp.int32(0), *records),
     )
     merge = jax.vmap(_merge_ties, in_axes=(1, 1, None))
-    at_rank = ~jax.vmap(_sweeps.admissible)(system, end.segment.fit).any(axis=1)
-    cut_short = onward(end.segment)
-    return Knots(*merge(end.penalties, end.points, end.step), cut_short, at_rank)
+    at_rank = ~across(_sweeps.admissible)(system, end.segment.fit).any(axis=1)
+    return Knots(*merge(end.penalties, end.points, end.step), onward(end.segment), at_rank)
 
 
 def _onward(limits: Limits, segment: Segment) -> jax.Array:

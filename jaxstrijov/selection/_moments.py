@@ -45,6 +45,11 @@ class Tall(NamedTuple):
     cross: jax.Array
     total: jax.Array
 
+    @staticmethod
+    def split(gram: jax.Array) -> "Tall":
+        """From the Gram matrix of the columns and, last, the target."""
+        return Tall(gram[:-1, :-1], gram[-1, :-1], gram[-1, -1])
+
     @property
     def diagonal(self) -> jax.Array:
         return jnp.diagonal(self.gram)
@@ -104,5 +109,7 @@ def is_wide(X: jax.Array) -> bool:
 
 def moments(X: jax.Array, y: jax.Array) -> Moments:
     """The moments of a table that is already centred and weighted."""
-    cross, total = matmul(y, X), matmul(y, y)
-    return Wide(X.T, y, cross, total) if is_wide(X) else Tall(matmul(X.T, X), cross, total)
+    if is_wide(X):
+        return Wide(X.T, y, matmul(y, X), matmul(y, y))
+    both = jnp.vstack([X.T, y])
+    return Tall.split(matmul(both, both.T))

@@ -177,17 +177,19 @@ def _paths(
 
     stack, x_mean, y_mean = batch.map(prepare, tables)
     count, features = x_mean.shape
-    ridge = jnp.full(count, 0 if ridge is None else ridge, x_mean.dtype)
-    rank = jnp.where(ridge > 0, features, (tables.weights > 0).sum(axis=1) - intercept)
-    limits = _knots.Limits(rank, jnp.full(count, most or features), jnp.zeros_like(ridge))
+    rank, invalid = (tables.weights > 0).sum(axis=1) - intercept, (tables.weights < 0).any(axis=1)
+    if ridge is not None:
+        ridge = jnp.full_like(y_mean, ridge)
+        rank, invalid = jnp.where(ridge > 0, features, rank), invalid | (ridge < 0)
+    limits = _knots.Limits(rank, jnp.full(count, most or features), jnp.zeros_like(y_mean))
     # A spare slot lets the path see where the first feature beyond the limit would enter.
     path = _knots.knots(stack, ridge, limits, rule=rule, steps=steps, slots=slots + 1)
 
     system, _ = jax.vmap(_sweeps.empty)(stack, rank, ridge)
-    last, penalty = path.coef[:, -1], path.penalties[:, -1]
+    finite = jnp.isfinite(stack.total + system.norms.sum(axis=1))
+    coef = jnp.where((finite & ~invalid)[:, None, None], path.coef, jnp.nan)
+    last, penalty = coef[:, -1], path.penalties[:, -1]
     optimal = jax.vmap(_homotopy.is_optimal)(system, last, penalty)
-    finite = jnp.isfinite(stack.total + system.norms.sum(axis=1) + last.sum(axis=1))
-    invalid = (ridge < 0) | (tables.weights < 0).any(axis=1)
     too_few = path.at_rank & (penalty == 0) & ((last != 0).sum(axis=1) < (most or 0))
     status = callers.first_failure(
         (invalid, Status.INVALID_INPUT),
@@ -196,6 +198,5 @@ def _paths(
         (~optimal, Status.ILL_CONDITIONED),
         (too_few, Status.RANK_DEFICIENT),
     )
-    coef = jnp.where((finite & ~invalid)[:, None, None], path.coef, jnp.nan)
     intercepts = y_mean[:, None] - matmul(coef, x_mean[:, :, None])[:, :, 0]
     return Path(path.penalties, coef, intercepts, path.length, status)

@@ -79,19 +79,16 @@ def _tall_folds(columns: jax.Array, members: jax.Array) -> tuple[Tall, Tall, jax
     inside *= jnp.outer(divide(1, scales), divide(1, scales))[None]
     outside = inside.sum(axis=0, keepdims=True) - jnp.pad(inside, ((0, 1), (0, 0), (0, 0)))
 
-    def split(gram: jax.Array) -> Tall:
-        return Tall(gram[:-1, :-1], gram[-1, :-1], gram[-1, -1])
-
     def training(sums: jax.Array) -> tuple[Tall, jax.Array]:
         mean = sums[-1, :-1] / sums[-1, -1]
         gram = sums[:-1, :-1] / sums[-1, -1] - jnp.outer(mean, mean)
         # A column that varies only within the fold is constant outside it, not rounding noise.
         varies = jnp.diagonal(gram) > _sweeps.ROUNDING * epsilon(gram)
-        return split(jnp.where(varies[:, None] & varies[None], gram, 0)), mean
+        return Tall.split(jnp.where(varies[:, None] & varies[None], gram, 0)), mean
 
     def held_out(sums: jax.Array, mean: jax.Array) -> Tall:
         shift = jnp.outer(mean, sums[-1, :-1] - sums[-1, -1] * mean / 2)
-        return split(sums[:-1, :-1] - shift - shift.T)
+        return Tall.split(sums[:-1, :-1] - shift - shift.T)
 
     trained, means = jax.vmap(training)(outside)
     return trained, jax.vmap(held_out)(inside, means[:-1]), scales[:-1]

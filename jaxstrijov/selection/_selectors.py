@@ -155,7 +155,7 @@ def select(
     selectors = resolved(method)
     key = callers.as_key(seed)
     table = inputs.data(X, y, weights, key)
-    rows = len(table.y) if callers.from_jax(table) else np.count_nonzero(table.weights)
+    rows = len(table.y) if callers.from_jax(table) else int(np.count_nonzero(table.weights))
     for one in selectors:
         one.check(rows, table.X.shape[1])
     return fitted(_select, table, inputs.column_names(X), key, selectors=selectors, single=single)

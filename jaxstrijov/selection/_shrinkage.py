@@ -48,10 +48,8 @@ def elastic_net(
 def _on_path(problem: Problem, tuning: str, rule: Rule, ridge: jax.Array | None = None) -> Choice:
     moments, rows, ranks = _tuning.stack(problem, tuning)
     slots, most = len(problem.table.y), ranks
-    if ridge is None:
-        ridges = jnp.zeros_like(rows)
-    else:
-        ridges = jnp.full_like(rows, ridge)
+    ridges = None if ridge is None else jnp.full_like(rows, ridge)
+    if ridge is not None:
         slots *= _ELASTIC_NET_FEATURES_PER_ROW
         most = _ELASTIC_NET_FEATURES_PER_ROW * ranks
         ranks = jnp.where(ridge > 0, problem.features, ranks)
@@ -75,7 +73,7 @@ def _on_path(problem: Problem, tuning: str, rule: Rule, ridge: jax.Array | None 
         )
     index = _tuning.best(problem, tuning, candidates)
     coef, penalty = candidates[-1, index], penalties[index]
-    system, _ = _sweeps.empty(problem.whole, ranks[-1], ridges[-1])
+    system, _ = _sweeps.empty(problem.whole, ranks[-1], ridge)
     status = callers.first_failure(
         (path.cut_short.any(), Status.STEP_LIMIT),
         (~_homotopy.is_optimal(system, coef, penalty), Status.ILL_CONDITIONED),

@@ -21,10 +21,10 @@ LEAST_PIVOT = 1024
 
 
 class System(NamedTuple):
-    """What stays fixed: moments, a ridge on their diagonal, and the most columns to hold."""
+    """What stays fixed: moments, any ridge on their diagonal, and the most columns to hold."""
 
     moments: Moments
-    ridge: jax.Array
+    ridge: jax.Array | None
     most: jax.Array
     norms: jax.Array
 
@@ -66,20 +66,20 @@ class ActiveSet(NamedTuple):
 
 
 def empty(
-    moments: Moments, most: jax.Array | int, ridge: jax.Array | float = 0.0, slots: int = 0
+    moments: Moments, most: jax.Array | int, ridge: jax.Array | None = None, slots: int = 0
 ) -> tuple[System, ActiveSet]:
     """The model with no columns. A wide table gets `slots` places, or one for each row."""
     features, dtype = len(moments.cross), moments.cross.dtype
-    ridge = jnp.asarray(ridge, dtype)
+    added = 0 if ridge is None else ridge
     factor: jax.Array | Block
     if isinstance(moments, Tall):
-        slots, factor = features, moments.gram + ridge * jnp.eye(features, dtype=dtype)
+        slots, factor = features, moments.gram + added * jnp.eye(features, dtype=dtype)
     else:
         rows = moments.columns.shape[1]
         slots = min(slots or rows, features)
         free = jnp.full(slots, features, jnp.int32)
         factor = Block(free, jnp.zeros((slots, rows), dtype), jnp.zeros((slots, slots), dtype))
-    pivots = moments.diagonal + ridge
+    pivots = moments.diagonal + added
     system = System(moments, ridge, jnp.minimum(most, slots).astype(jnp.int32), root(pivots))
     nothing = jnp.zeros(features, bool)
     return system, ActiveSet(factor, nothing, moments.cross, pivots, moments.total, jnp.int32(0))
@@ -140,38 +140,48 @@ def carry(vector: jax.Array, row: jax.Array, column: jax.Array, leaving: jax.Arr
 
 
 def _toggle_block(
-    moments: Wide, ridge: jax.Array, block: Block, column: jax.Array, leaving: jax.Array
+    moments: Wide, ridge: jax.Array | None, block: Block, column: jax.Array, leaving: jax.Array
 ) -> tuple[Block, jax.Array]:
     """Touch only the active block, apart from one product with the whole table."""
-    members, basis, mixing = block
+    members = block.members
     features = len(moments.columns)
     slot = jnp.argmax(members == jnp.where(leaving, column, features))
     here = jnp.arange(len(members)) == slot
 
-    # An entering column is orthogonalised twice, as Gram-Schmidt needs. The ridge acts as extra
+    def reflect(_: jax.Array, block: Block) -> Block:
+        """Gather all of a leaving column into its own slot, which is then free to be cleared."""
+        outgoing = block.mixing[:, slot]
+        image = jnp.where(here, -jnp.copysign(jnp.linalg.norm(outgoing), outgoing[slot]), 0)
+        # Where nothing leaves, `vmap` runs this all the same, and discards the NaN.
+        mirror = (outgoing - image) / (jnp.linalg.norm(outgoing - image) * 0.5**0.5)
+        basis, mixing = (part - jnp.outer(mirror, matmul(mirror, part)) for part in block[1:])
+        return Block(members, basis, mixing.at[:, slot].set(image))
+
+    # A loop of no turns or one works in place, where a branch would copy both matrices.
+    _, basis, mixing = jax.lax.fori_loop(0, leaving.astype(int), reflect, block)
+
+    # An entering column is orthogonalised twice, as Gram-Schmidt needs. A ridge acts as extra
     # rows of the table, whose part of the basis is `sqrt(ridge) * mixing`.
-    incoming, outgoing = jnp.where(leaving, 0, moments.columns[column]), mixing[:, slot]
-    share = jnp.where(leaving, -outgoing, matmul(basis, incoming))
-    weights, residual = matmul(share, mixing), incoming - matmul(share, basis)
-    share = jnp.where(leaving, 0, matmul(basis, residual) - ridge * matmul(mixing, weights))
-    weights, residual = weights + matmul(share, mixing), residual - matmul(share, basis)
-    pivot = matmul(residual, residual) + ridge * (1 + matmul(weights, weights))
+    incoming = jnp.where(leaving, 0, moments.columns[column])
+    share = jnp.where(leaving, -mixing[:, slot], matmul(basis, incoming))
+    residual = incoming - matmul(share, basis)
+    again = matmul(basis, residual)
+    if ridge is not None:
+        again -= ridge * matmul(mixing, matmul(share, mixing))
+    again = jnp.where(leaving, 0, again)
+    weights, residual = matmul(share + again, mixing), residual - matmul(again, basis)
+    pivot = matmul(residual, residual)
+    if ridge is not None:
+        pivot += ridge * (1 + matmul(weights, weights))
     row = matmul(moments.columns, residual).at[column].set(pivot)
     row = row.at[members].set(weights, mode="drop")
 
-    # A reflection gathers all of a leaving column into its own slot, which is then cleared.
-    length = jnp.copysign(jnp.linalg.norm(outgoing), outgoing[slot])
-    mirror = outgoing + jnp.where(here, length, 0)
-    strength = divide(2, matmul(mirror, mirror))
     scale = jnp.where(leaving, 0, divide(1, root(pivot)))
-
-    def updated(matrix: jax.Array, entering: jax.Array) -> jax.Array:
-        reflected = matrix - mirror[:, None] * (strength * matmul(mirror, matrix))[None]
-        return jnp.where(here[:, None], (scale * entering)[None], reflected)
-
-    mixing = jnp.where(here[None] & leaving, 0, updated(mixing, jnp.where(here, 1, -weights)))
-    members = jnp.where(here, jnp.where(leaving, features, column), members).astype(members.dtype)
-    return Block(members, updated(basis, residual), mixing), row
+    return Block(
+        members.at[slot].set(jnp.where(leaving, features, column).astype(members.dtype)),
+        basis.at[slot].set(scale * residual),
+        mixing.at[slot].set(scale * jnp.where(here, 1, -weights)),
+    ), row
 
 
 def solve(state: ActiveSet, vector: jax.Array) -> jax.Array:

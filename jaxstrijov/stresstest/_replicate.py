@@ -81,7 +81,7 @@ def replicate(
     if not isinstance(design, Design):
         design = _designs.from_function("own", design)
     methods = hashable([selection.selector(s) if isinstance(s, str) else s for s in selectors])
-    bounds = jnp.atleast_1d(s0) if callers.from_jax(s0) else np.atleast_1d(np.asarray(s0, float))
+    bounds = (jnp if callers.from_jax(s0) else np).asarray(s0, float).reshape(-1)
     return callers.call(
         kernel, callers.as_key(key), design.sampler, design.snr, bounds, selectors=methods
     )

@@ -57,6 +57,11 @@ def report(test: StressTest) -> Report:
         )
         for i, setting in enumerate(test.settings)
     ]
+    if exact := [one for one in test.settings if not math.isnan(one.kappa)]:
+        rows = [
+            {"design": test.label(one), "VIF": one.max_vif, "kappa": one.kappa} for one in exact
+        ]
+        tables.insert(0, Table("All columns", pd.DataFrame(rows)))
     shown = {name for table in tables for name in table.frame}
     glossary = "; ".join(f"{name}: {text}" for name, text in _GLOSSARY.items() if name in shown)
     shapes = dict.fromkeys(f"{one.rows} x {one.features}" for one in test.settings)
@@ -70,12 +75,13 @@ def report(test: StressTest) -> Report:
 
 def _design_table(label: str, summary: pd.DataFrame, s0: tuple[float, ...]) -> Table:
     exact = math.isinf(summary["snr"].iloc[0])
+    share = summary["removable_share"]
     summary = summary.assign(
         kappa=np.exp(summary["stability"]),
-        removable_share=summary["removable_share"]
-        .map("{:.0%}".format)
-        .where(summary["removable_share"].any() & summary["size"].notna()),
+        removable_share=share.map("{:.0%}".format) if share.any() else np.nan,
     )
+    for name in ("relative_risk", "rss"):
+        summary.loc[summary[name] < _winners.ROUNDING, [name, name + ERROR_SUFFIX]] = 0.0
     columns = {"s0": summary["s0"]} if len(s0) > 1 else {}
     columns["selector"] = summary["selector"]
     for name, heading in (_WITHOUT_NOISE if exact else _WITH_NOISE).items():

@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 
     from jaxstrijov._base.reports import Report
 
-CRITERIA = tuple(field.name for field in dataclasses.fields(Scores))[1:]  # type: ignore[arg-type]
+CRITERIA = tuple(field.name for field in dataclasses.fields(Scores))[1:]
 
 
 class Setting(NamedTuple):
-    """A design at one k and one signal-to-noise ratio, which are NaN where they play no part."""
+    """A design at one k and one signal-to-noise ratio, which are NaN where they play no part.
+
+    Without noise, `kappa` and `max_vif` are those of all its columns, as the paper gives them.
+    """
 
     design: str
     k: float
     snr: float
     rows: int
     features: int
+    kappa: float = math.nan
+    max_vif: float = math.nan
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -82,7 +87,7 @@ class StressTest(Study):
         def categories(labels: list[str], codes: np.ndarray) -> "pd.Categorical":
             return pd.Categorical(labels, list(dict.fromkeys(labels))).take(codes)
 
-        designs, ks, ratios, _, _ = map(list, zip(*self.settings, strict=True))
+        designs, ks, ratios, *_ = map(list, zip(*self.settings, strict=True))
         columns = {
             "design": categories(designs, setting),
             "k": np.take(ks, setting),

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxstrijov import selection
+from jaxstrijov import collinearity, selection
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.stresstest import _designs, _entrants
 from jaxstrijov.stresstest._designs import DESIGNS, Design, Sample
@@ -78,7 +78,7 @@ def run(
         )
 
     errors: dict[str, str] = {}
-    settings = _settings(built)
+    settings = _settings(built, key)
     scores = tuple(
         _entrants.scores(
             entrants,
@@ -145,12 +145,16 @@ def _at_ratios(design: Design, ratios: Sequence[float] | None) -> list[Design]:
     return [dataclasses.replace(design, snr=snr) for snr in ratios]
 
 
-def _settings(designs: Sequence[Design]) -> tuple[Setting, ...]:
+def _settings(designs: Sequence[Design], key: jax.Array) -> tuple[Setting, ...]:
     """What tells the designs apart in a report. Those that look alike get a number."""
     settings, seen = [], []
     for design in designs:
         seen.append(repr(design))
         number = seen.count(seen[-1])
         name = design.name if number == 1 else f"{design.name} ({number})"
-        settings.append(Setting(name, design.k, design.snr, *_designs.outline(design).X.shape))
+        setting = Setting(name, design.k, design.snr, *_designs.outline(design).X.shape)
+        if math.isinf(design.snr):
+            found = collinearity.diagnose(design(key).X, center=True)
+            setting = setting._replace(kappa=float(found.kappa), max_vif=float(found.vif.max()))
+        settings.append(setting)
     return tuple(settings)

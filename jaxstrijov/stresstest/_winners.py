@@ -13,7 +13,7 @@ RISK_MARGIN = 0.05
 # A selector's successes may be the easy data sets, so one that fails more often cannot win.
 MOST_FAILURES = 0.1
 # Selectors that reach the same model by different arithmetic differ in risk by less than this.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 
 
 class Winners(NamedTuple):
@@ -31,5 +31,5 @@ def winners(scores: Scores) -> Winners:
         return Winners([], [])
     good = eligible & (risk <= risk[eligible].min() + RISK_MARGIN)
     return Winners(
-        paired.least(scores.relative_risk, eligible, _ROUNDING), paired.least(scores.size, good)
+        paired.least(scores.relative_risk, eligible, ROUNDING), paired.least(scores.size, good)
     )

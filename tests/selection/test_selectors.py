@@ -1,0 +1,273 @@
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.optimize
+import scipy.stats
+import statsmodels.api as sm
+from sklearn import linear_model
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+from jaxstrijov import Status, selection
+from jaxstrijov._base import callers, resampling
+from jaxstrijov._base.inputs import Data
+from jaxstrijov.selection._problem import Problem
+
+ROWS, FEATURES = 60, 15
+
+
+def table(seed=0, rows=ROWS, features=FEATURES, noise=1.0):
+    """Correlated columns of unit variance, three of which matter."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features)) + rng.normal(size=(rows, 1))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return X, X[:, [1, 4, 7]] @ [2.0, -1.5, 1.0] + noise * rng.normal(size=rows)
+
+
+def everyone(X, y, **options):
+    """All selectors on one shape share one compilation."""
+    fit = selection.select(X, y, selection.SELECTORS, **options)
+    assert (fit.status == Status.OK).all()
+    return dict(zip(selection.SELECTORS, fit.coef, strict=True))
+
+
+def folds_of(rows):
+    with callers.float64():
+        key = jax.random.split(jax.random.key(0))[0]
+        return PredefinedSplit(np.asarray(resampling.fold_of_row(key, jnp.ones(rows), 5)))
+
+
+def rss(X, y, columns):
+    design = np.c_[np.ones(len(y)), X[:, list(columns)]]
+    return np.sum((y - design @ np.linalg.lstsq(design, y)[0]) ** 2)
+
+
+@pytest.mark.parametrize("features", [FEATURES, 80])
+def test_held_out_moments_give_the_errors_of_real_folds(features, x64):
+    X, y = table(features=features)
+    y = y / y.std()
+    weights = np.random.default_rng(0).integers(0, 3, ROWS) * 1.0
+    coef = np.random.default_rng(1).normal(size=features)
+
+    @jax.jit
+    def errors(X, y, weights):
+        problem = Problem(jax.random.key(0), Data(X, y, weights), 5)
+        standard = (coef * problem.scales[:-1] / problem.scales[-1])[None]
+        found = jax.vmap(lambda rows: rows.error(standard)[0])
+        unit = problem.scales[-1] ** 2
+        return unit * found(problem.training), unit * found(problem.held_out)
+
+    training, held_out = errors(X, y, weights)
+    fold = np.asarray(resampling.fold_of_row(jax.random.key(0), weights, 5))
+    for i in range(5):
+        outside, inside = weights * (fold != i), weights * (fold == i)
+        squares = (y - X @ coef - np.average(y - X @ coef, weights=outside)) ** 2
+        assert training[i] == pytest.approx(np.average(squares, weights=outside))
+        assert held_out[i] == pytest.approx(inside @ squares / weights.sum())
+
+
+def test_cross_validated_lasso_equals_scikit_learn_on_the_same_folds():
+    X, y = table()
+    grid = np.abs(X.T @ (y - y.mean())).max() / ROWS * np.geomspace(1, 1e-5, 100)[:-1]
+    peer = linear_model.LassoCV(alphas=grid, cv=folds_of(ROWS), tol=1e-12, max_iter=10**5)
+    found = everyone(X, y)
+    np.testing.assert_allclose(found["lasso"], peer.fit(X, y).coef_, atol=1e-7)
+    # The elastic net takes the lasso's penalty, on the standardised target, for its ridge.
+    covariance = X.T @ (y - y.mean() - X @ found["elastic_net"]) / ROWS
+    pull = (covariance - peer.alpha_ / y.std() * found["elastic_net"])[found["elastic_net"] != 0]
+    np.testing.assert_allclose(np.abs(pull), np.abs(pull).max())
+
+
+def test_cross_validated_ridge_equals_scikit_learn_on_the_same_folds():
+    X, y = table()
+    grid = np.geomspace(1e3, np.finfo(float).eps ** 0.5, 100)[20:50]
+    fits = [cross_val_predict(linear_model.Ridge(48 * g), X, y, cv=folds_of(ROWS)) for g in grid]
+    best = np.argmin(np.square(np.array(fits) - y).sum(axis=1))
+    assert 0 < best < len(grid) - 1
+    expected = linear_model.Ridge(ROWS * grid[best]).fit(X, y).coef_
+    np.testing.assert_allclose(everyone(X, y)["ridge"], expected, atol=1e-9)
+
+
+def test_bic_and_cp_choose_the_best_knot():
+    X, y = table()
+    knots = linear_model.lars_path(X, y - y.mean(), method="lasso")[2].T
+    errors, sizes = np.square(y - y.mean() - knots @ X.T).sum(axis=1), (knots != 0).sum(axis=1)
+    bic = ROWS * np.log(errors) + sizes * np.log(ROWS)
+    cp = errors / (errors[-1] / (ROWS - FEATURES - 1)) + 2 * sizes
+    fit = selection.select(X, y, [selection.selector("lasso", tuning) for tuning in ("bic", "cp")])
+    np.testing.assert_allclose(fit.coef, knots[[bic.argmin(), cp.argmin()]], atol=1e-9)
+
+
+def test_stepwise_equals_a_loop_of_f_tests():
+    def p_value(X, y, model, feature):
+        larger, freedom = rss(X, y, model | {feature}), len(y) - len(model | {feature}) - 1
+        gain = rss(X, y, model - {feature}) - larger
+        return scipy.stats.f.sf(gain / (larger / freedom), 1, freedom)
+
+    textbook = selection.selector("stepwise", "rss", enter=0.2, remove=0.25)
+    for seed in range(6):
+        X, y = table(seed, noise=3)
+        model = set()
+        while True:
+            p = {j: p_value(X, y, model, j) for j in range(FEATURES)}
+            if model and p[worst := max(model, key=p.get)] > 0.25:
+                model.remove(worst)
+            elif p[best := min(set(p) - model, key=p.get)] < 0.2:
+                model.add(best)
+            else:
+                break
+        assert set(np.flatnonzero(textbook(jax.random.key(0), X, y))) == model
+
+
+def test_hald_cement(data):
+    frame = pd.read_csv(data / "regression/hald_cement.csv")
+    X, y = frame.iloc[:, 1:], frame["y"]
+    methods = [selection.selector("stepwise", "rss", enter=enter) for enter in (0.05, 0.10)]
+    fit = selection.select(X, y, methods)
+    assert fit.selected == (("x1", "x4"), ("x1", "x2"))
+    found = selection.criteria(X, y, fit.coef[1])
+    assert found.rss == pytest.approx(57.9045, abs=5e-5)
+    assert found.cp == pytest.approx(2.678, abs=5e-4)
+
+
+def test_genetic_search_nearly_always_equals_exhaustive_search():
+    def exhaustive(X, y):
+        gram, cross, scores = X.T @ X, X.T @ (y - y.mean()), {(): ROWS * np.log(y.var())}
+        for size in range(1, FEATURES + 1):
+            sets = np.array(list(itertools.combinations(range(FEATURES), size)))
+            coef = np.linalg.solve(gram[sets[:, :, None], sets[:, None]], cross[sets][..., None])
+            errors = y.var() - (coef[..., 0] * cross[sets]).sum(axis=1) / ROWS
+            scores[tuple(sets[errors.argmin()])] = ROWS * np.log(errors.min()) + size * np.log(ROWS)
+        return min(scores, key=scores.get)
+
+    matches = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(ROWS, 4)) @ rng.normal(size=(4, FEATURES)) + 0.3 * table(seed)[0]
+        X -= X.mean(axis=0)
+        y = X @ rng.normal(size=FEATURES) + 0.5 * rng.normal(size=ROWS)
+        matches += tuple(np.flatnonzero(everyone(X, y, seed=seed)["genetic"])) == exhaustive(X, y)
+    assert matches >= 9
+
+
+def test_qpfs_solves_its_quadratic_programme_and_refits_the_leaders():
+    X, y = table()
+    similarity, relevance = np.abs(np.corrcoef(X.T)), np.abs(np.corrcoef(X.T, y)[-1, :-1])
+    similarity -= min(np.linalg.eigvalsh(similarity)[0], 0) * np.eye(FEATURES)
+    alpha = similarity.mean() / (similarity.mean() + relevance.mean())
+    expected = scipy.optimize.minimize(
+        lambda a: (1 - alpha) * a @ similarity @ a - alpha * relevance @ a,
+        np.full(FEATURES, 1 / FEATURES),
+        bounds=[(0, 1)] * FEATURES,
+        constraints={"type": "eq", "fun": lambda a: a.sum() - 1},
+        tol=1e-14,
+    ).x
+    np.testing.assert_allclose(selection.qpfs_importance(X, y), expected, atol=1e-6)
+    coef = everyone(X, y)["qpfs"]
+    kept = np.argsort(-expected)[: np.count_nonzero(coef)]
+    np.testing.assert_allclose(coef[kept], linear_model.LinearRegression().fit(X[:, kept], y).coef_)
+
+
+def test_criteria_equal_statsmodels():
+    X, y = table(noise=8)
+    peer, full = sm.OLS(y, sm.add_constant(X[:, :5])).fit(), sm.OLS(y, sm.add_constant(X)).fit()
+    found = selection.criteria(X, y, [np.pad(peer.params[1:], (0, 10)), full.params[1:], 0 * X[0]])
+    assert list(found.size) == [5, 15, 0]
+    np.testing.assert_allclose(found.rss, [peer.ssr, full.ssr, full.centered_tss])
+    np.testing.assert_allclose(
+        found.adjusted_r2, [peer.rsquared_adj, full.rsquared_adj, 0], atol=1e-12
+    )
+    np.testing.assert_allclose(found.f_test, [peer.f_pvalue, full.f_pvalue, np.nan])
+    assert found.bic[0] - found.bic[1] == pytest.approx(peer.bic - full.bic)
+    assert found.cp[1] == pytest.approx(FEATURES + 1)
+
+
+def test_selectors_do_not_depend_on_units():
+    X, y = table()
+    units = 10.0 ** np.linspace(-6, 6, FEATURES)
+    rescaled = everyone((X + 100) * units, 1e-8 * y + 1e-6)
+    for name, coef in everyone(X, y).items():
+        np.testing.assert_allclose(rescaled[name] * units / 1e-8, coef, atol=1e-8, err_msg=name)
+
+
+def test_rows_of_weight_zero_change_nothing():
+    X, y = table()
+    weighted = everyone(X, y, weights=np.arange(ROWS) < 50)
+    for name, coef in everyone(X[:50], y[:50]).items():
+        np.testing.assert_allclose(weighted[name], coef, atol=1e-9, err_msg=name)
+
+
+def test_duplicated_constant_and_nearly_constant_columns_are_ordinary():
+    X, y = table(noise=0.1)
+    X[:, 2], X[:, 3], X[:, 5], X[:, 6] = X[:, 1], 14.3, 0, np.arange(ROWS) == 0
+    for name, coef in everyone(X, y).items():
+        assert coef[3] == coef[5] == 0, name
+        if name == "qpfs":
+            # It ranks by correlations alone, so it misses a true feature, but it refits one copy.
+            assert coef[1] > 0 == coef[2]
+        else:
+            assert coef[1] + coef[2] == pytest.approx(2, abs=0.1), name
+
+
+def test_a_target_without_noise_or_without_signal():
+    X, y = table(noise=0)
+    found = everyone(X, y)
+    for name in ("lasso", "lars", "elastic_net", "stepwise", "genetic"):
+        assert list(np.flatnonzero(found[name])) == [1, 4, 7], name
+    assert not any(coef.any() for coef in everyone(X, np.full(ROWS, 14.3)).values())
+
+
+def test_a_crowded_table_gets_the_extended_bic_and_no_cp():
+    X, y = table(rows=16, noise=0.3)
+    assert 3 <= np.count_nonzero(everyone(X, y)["genetic"]) < 8
+    assert np.isnan(selection.criteria(X, y, np.eye(FEATURES)[:3]).cp).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tuning", ["cv", "bic", "cp"])
+@pytest.mark.parametrize("features", [FEATURES, 100])
+def test_every_selector_and_tuning_under_jit_and_vmap(tuning, features):
+    X, y = map(np.stack, zip(*(table(seed, 64, features, 0.3) for seed in range(2)), strict=True))
+    methods = [selection.selector(name, tuning) for name in selection.SELECTORS]
+    fits = jax.jit(jax.vmap(lambda X, y: selection.select(X, y, methods)))(X, y)
+    assert fits.coef.dtype == jnp.float32
+    assert (fits.status == Status.OK).all()
+    for name, coef in zip(selection.SELECTORS, np.swapaxes(fits.coef, 0, 1), strict=True):
+        assert (np.sign(coef[:, 1]) == 1).all(), name
+        if name not in ("ridge", "qpfs"):
+            np.testing.assert_allclose(
+                coef[:, [1, 4, 7]], [[2, -1.5, 1]] * 2, atol=0.6, err_msg=name
+            )
+
+
+def test_compare_holds_rows_out_of_the_whole_selection():
+    """On noise, a model chosen on all rows looks good, and an honest error does not."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 30)), rng.normal(size=40)
+    greedy = selection.selector("stepwise", "rss", enter=0.3, remove=0.3)
+    result = selection.compare(X, y, [greedy], resamples=20)
+    assert np.mean((y - result.fit.predict(X)) ** 2) < 0.7 * y.var()
+    assert result.summary()["r2"][0] < 0
+    assert "No selector predicts better than the target's mean" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X, y: selection.select(X[:4], y[:4]), r"fewer rows \(4\) than folds \(5\)"),
+        (lambda X, y: selection.compare(X[:6], y[:6]), r"\(4 in a resample of the 6\) than folds"),
+        (lambda X, y: selection.compare(X, 0 * y), "target is constant"),
+        (lambda X, y: selection.select(X, y, "lass"), "one of lasso, lars"),
+        (lambda X, y: selection.select(X, y, []), "at least one selector"),
+        (lambda X, y: selection.selector("lasso", "aic"), "tuning must be one of"),
+        (lambda X, y: selection.selector("lasso", enter=0.1), "no option 'enter'"),
+        (lambda X, y: selection.selector("stepwise", enter=0.2), "enter must not exceed remove"),
+        (lambda X, y: selection.selector("ridge", folds=1), "folds must be"),
+    ],
+)
+def test_bad_settings_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(*table())
