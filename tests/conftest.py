@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import jax
@@ -32,7 +33,7 @@ def command(monkeypatch):
 
     from jaxstrijov.cli import _session, app
 
-    monkeypatch.setattr(_session, "_keep_compilations", lambda: None)
+    monkeypatch.setattr(_session, "_prepare_jax", lambda device: None)
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
 
 
@@ -42,3 +43,15 @@ def _close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture
+def free_port():
+    """A function that finds a port on loopback which nothing listens at."""
+
+    def find():
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find

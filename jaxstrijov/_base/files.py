@@ -18,6 +18,9 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield scratch
+        # A full disk may show only now, and a power cut must not leave an empty file.
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

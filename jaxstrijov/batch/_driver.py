@@ -1,8 +1,9 @@
 """Map a function over items or replicates."""
 
+import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,8 @@ import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.hashing import ByValue
-from jaxstrijov.batch import _plan, _pool, _progress
+from jaxstrijov.batch import _hardware, _job, _plan, _rounds
+from jaxstrijov.batch._job import Job
 
 # Replicate numbers are folded into a key as 32-bit integers.
 _MOST_REPLICATES = 2**31 - 1
@@ -37,10 +39,10 @@ def map(
         items: A pytree of arrays with the same leading length.
         *shared: Pytrees of arrays that every item sees.
         item_bytes: Roughly the memory that one item needs while it runs, which sets the chunk size.
-            By default, the size of an item and the shared arrays.
+            By default it is estimated from the function's trace.
         vectorised: `function` takes a whole chunk of items, and returns a row for each.
         jit: If False, `function` is plain Python. It gets NumPy items, one at a time and in order.
-        chunk: Items in a chunk, to override the driver's choice.
+        chunk: The items that a device takes at a time, to override the driver's choice.
         label: The name of the progress bar.
 
     >>> import numpy as np
@@ -53,20 +55,15 @@ def map(
     if len(lengths) != 1 or lengths & {(), (0,)}:
         raise ValueError("items must be arrays with one leading length, of at least 1.")
     count = len(leaves[0])
-    if item_bytes is None:
-        item_bytes = _bytes(items) // count + _bytes(shared)
 
     def take(start: int, size: int) -> Any:
         # A short last chunk repeats its last item, so that it has the shape of the others.
-        index = np.minimum(np.arange(start, start + size), count - 1)
-        rows = slice(start, start + size) if start + size <= count else index
+        rows = slice(start, start + size) if start + size <= count else _numbers(start, size, count)
         return jax.tree.map(lambda leaf: leaf[rows], items)
 
-    plan = _plan.plan(count, item_bytes, vectorised, chunk)
-    job = _Job(ByValue(function), vectorised, jit)
-    if callers.is_traced(items, shared):
-        return _run_traced(job, plan, items, shared)
-    return _run(job, plan, count, take, shared, label, callers.from_jax(items, shared))
+    job = Job(ByValue(function), vectorised, jit)
+    work = _rounds.Work(job, count, take, shared, label, identity=(function, items, shared))
+    return _drive(work, (items, shared), item_bytes, chunk)
 
 
 def replicates(
@@ -94,18 +91,14 @@ def replicates(
     """
     count = inputs.count(count, "The number of replicates", high=_MOST_REPLICATES)
     key = callers.as_key(seed)
-    if item_bytes is None:
-        item_bytes = _bytes(shared)
+    job = Job(ByValue(functools.partial(_with_key, function, vectorised)), vectorised, jit)
+    take = functools.partial(_numbers, count=count)
+    work = _rounds.Work(job, count, take, (key, *shared), label, (function, count, key, shared))
+    return _drive(work, work.shared, item_bytes, chunk)
 
-    def take(start: int, size: int) -> np.ndarray:
-        return np.minimum(np.arange(start, start + size), count - 1).astype(np.uint32)
 
-    plan = _plan.plan(count, item_bytes, vectorised, chunk)
-    keyed = functools.partial(_with_key, function, vectorised)
-    job = _Job(ByValue(keyed), vectorised, jit)
-    if callers.is_traced(key, shared):
-        return _run_traced(job, plan, take(0, count), (key, *shared))
-    return _run(job, plan, count, take, (key, *shared), label, callers.from_jax(shared))
+def _numbers(start: int, size: int, count: int) -> np.ndarray:
+    return np.minimum(np.arange(start, start + size), count - 1).astype(np.uint32)
 
 
 def _with_key(
@@ -115,72 +108,15 @@ def _with_key(
     return function((jax.vmap(fold_in) if vectorised else fold_in)(number), *shared)
 
 
-class _Job(NamedTuple):
-    """A function, and how it takes its items."""
-
-    function: ByValue
-    vectorised: bool
-    jit: bool
-
-
-@functools.partial(jax.jit, static_argnames=("job", "side_by_side"))
-def _chunk(items: Any, shared: tuple[Any, ...], job: _Job, side_by_side: bool) -> Any:
-    if job.vectorised:
-        return job.function(items, *shared)
-
-    def one(item: Any) -> Any:
-        return job.function(item, *shared)
-
-    # On a CPU, vmap leaves the cache and makes every loop wait for the slowest item.
-    return jax.vmap(one)(items) if side_by_side else jax.lax.map(one, items)
-
-
-def _run(
-    job: _Job,
-    plan: _plan.Plan,
-    count: int,
-    take: Callable[[int, int], Any],
-    shared: tuple[Any, ...],
-    label: str,
-    from_jax: bool,
-) -> Any:
-    """Run concrete items, chunk by chunk."""
-    x64 = bool(jax.enable_x64.value) or not from_jax
-    if job.jit:
-        with jax.core.eval_context(), jax.enable_x64(x64):
-            shared = jax.device_put(shared)
-    else:
-        # Plain Python holds the interpreter's lock, and need not be safe for threads.
-        plan = plan._replace(chunk=1, workers=1)
-
-    stage = _pool.Stage()
-
-    def run(start: int) -> Any:
-        with jax.core.eval_context(), jax.enable_x64(x64):
-            items = take(start, plan.chunk)
-            if job.jit:
-                return _chunk(stage(items), shared, job, plan.side_by_side)
-            if job.vectorised:
-                return job.function(items, *shared)
-            result = job.function(jax.tree.map(lambda leaf: leaf[0], items), *shared)
-            return jax.tree.map(lambda leaf: np.asarray(leaf)[None], result)
-
-    with _progress.task(label, count) as advance:
-        results = _pool.gather(run, count, plan, advance)
+def _drive(work: _rounds.Work, arguments: Any, item_bytes: int | None, chunk: int | None) -> Any:
+    """Plan the work, and run it in the caller's trace or on the hardware."""
+    traced, from_jax = callers.is_traced(arguments), callers.from_jax(arguments)
+    with contextlib.nullcontext() if from_jax else callers.float64():
+        if item_bytes is None:
+            item_bytes = _job.item_bytes(work.take(0, 1), work.shared, work.job)
+        _hardware.require_memory(item_bytes, f"{work.label}: a single item")
+        plan = _plan.plan(work.count, item_bytes, work.job.vectorised, chunk)
+        if traced:
+            return _job.run_traced(work.take(0, work.count), work.shared, work.job, plan)
+        results = _rounds.run(work, plan)
     return jax.tree.map(jnp.asarray, results) if from_jax else results
-
-
-def _run_traced(job: _Job, plan: _plan.Plan, items: Any, shared: tuple[Any, ...]) -> Any:
-    """The same chunks as one loop inside the caller's trace."""
-    if not job.jit:
-        raise ValueError("A plain Python function (jit=False) cannot run under jit, vmap or grad.")
-    count = len(jax.tree.leaves(items)[0])
-    chunk = min(plan.chunk, count) if job.vectorised or plan.side_by_side else count
-    index = np.minimum(np.arange(-(-count // chunk) * chunk), count - 1).reshape(-1, chunk)
-    chunks = jax.tree.map(lambda leaf: leaf[None] if chunk == count else leaf[index], items)
-    rows = jax.lax.map(lambda part: _chunk(part, shared, job, plan.side_by_side), chunks)
-    return jax.tree.map(lambda leaf: leaf.reshape(index.size, *leaf.shape[2:])[:count], rows)
-
-
-def _bytes(tree: Any) -> int:
-    return sum(8 * np.size(leaf) for leaf in jax.tree.leaves(tree))

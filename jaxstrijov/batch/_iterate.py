@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov._base import callers, inputs
-from jaxstrijov.batch import _progress
+from jaxstrijov.batch import _checkpoint, _progress
 
 State = TypeVar("State")
+
+_FILE = "state.npz"
 
 
 def iterate(
@@ -28,7 +31,7 @@ def iterate(
 
     Args:
         step: Depends on nothing that changes, apart from its key and the state.
-        state: A pytree of arrays.
+        state: A pytree of arrays. A step returns one of the same structure, and changes none.
         steps: The most steps to take.
         seed: An integer or a key.
         until: Ends the loop after the first step whose state satisfies it.
@@ -40,12 +43,60 @@ def iterate(
     """
     steps = inputs.count(steps, "The number of steps")
     key = callers.as_key(seed)
-    infos = []
-    with _progress.task(label, steps) as advance:
-        for number in range(steps):
+    with (
+        _checkpoint.entry(step, state, steps, key, until) as store,
+        _progress.task(label, steps) as advance,
+    ):
+        number, state, earlier = _restore(store, state)
+        advance(number)
+        infos: list[list[np.ndarray]] = []
+        while True:
+            before = state
             state, info = step(jax.random.fold_in(key, number), state)
-            infos.append(jax.tree.map(np.asarray, info))
+            leaves, structure = jax.tree.flatten(info)
+            last = number + 1 == steps or (until is not None and until(state))
+            # The state before the step is saved, so a resumed loop always takes one, and learns
+            # from it the structure of the infos.
+            if store is not None and (last or store.is_due()):
+                _save(store, number, before, state, _stacked(earlier, infos))
+            infos.append([np.asarray(leaf)[None] for leaf in leaves])
             advance(1)
-            if until is not None and until(state):
-                break
-    return state, jax.tree.map(lambda *rows: np.stack(rows), *infos)
+            number += 1
+            if last:
+                return state, jax.tree.unflatten(structure, _stacked(earlier, infos))
+
+
+def _stacked(earlier: list[np.ndarray], infos: list[list[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(rows) for rows in zip(*filter(None, [earlier, *infos]), strict=True)]
+
+
+def _save(
+    store: _checkpoint.Store, number: int, state: Any, following: Any, infos: list[np.ndarray]
+) -> None:
+    if jax.tree.structure(state) != jax.tree.structure(following):
+        raise ValueError("To be saved, a state must keep its pytree structure from step to step.")
+    leaves = [jax.random.key_data(x) if callers.is_key(x) else x for x in jax.tree.leaves(state)]
+    store.write(_FILE, [np.asarray(leaf) for leaf in (number, *leaves, *infos)])
+
+
+def _restore(store: _checkpoint.Store | None, start: State) -> tuple[int, State, list[np.ndarray]]:
+    """The step to go on from, its state, and the stacked infos before it."""
+    if store is None or _FILE not in store.names():
+        return 0, start, []
+
+    def like(model: Any, saved: np.ndarray) -> Any:
+        if callers.is_key(model):
+            return jax.random.wrap_key_data(saved, impl=jax.random.key_impl(model))
+        if isinstance(model, jax.Array):
+            return jnp.asarray(saved)
+        return (
+            saved[()] if saved.ndim or isinstance(model, np.ndarray | np.generic) else saved.item()
+        )
+
+    number, *saved = store.read(_FILE)
+    models, structure = jax.tree.flatten(start)
+    return (
+        int(number),
+        jax.tree.unflatten(structure, map(like, models, saved)),
+        saved[len(models) :],
+    )

@@ -1,9 +1,8 @@
 """Chunks on a pool of threads, gathered into arrays that are allocated once."""
 
-import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,59 +11,83 @@ import numpy as np
 import scipy.linalg  # noqa: F401  JAX borrows SciPy's LAPACK, which must be loaded to be limited.
 import threadpoolctl
 
+from jaxstrijov.batch._hardware import require_memory
 from jaxstrijov.batch._plan import Plan
 
 _ALIGNMENT, _LEAST_STAGED_BYTES = 64, 1 << 16
 _thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
 
 
-def gather(
-    run: Callable[[int], Any], count: int, plan: Plan, advance: Callable[[int], None]
-) -> Any:
-    """Call `run(start)` for each chunk, and return its rows in order as NumPy arrays.
+class Rows:
+    """The results of a batch, in NumPy arrays that are allocated once."""
 
-    Workers take the next chunk when they are free and hold one at a time, so memory does not grow
-    with `count`, apart from the results.
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.leaves: list[np.ndarray] = []
+        self.structure: Any = None
+        self._lock = threading.Lock()
+
+    def put(self, start: int, parts: Sequence[np.ndarray]) -> None:
+        """Store the leaves of some rows."""
+        with self._lock:
+            if not self.leaves:
+                needed = self.count * sum(part[:1].nbytes for part in parts)
+                require_memory(needed, f"The results of {self.count:,} items", on_host=True)
+                self.leaves = [np.empty((self.count, *p.shape[1:]), p.dtype) for p in parts]
+            if [p.shape[1:] for p in parts] != [leaf.shape[1:] for leaf in self.leaves]:
+                raise ValueError(
+                    "The function must return arrays of the same shapes for every item."
+                )
+            # Plain Python may return 0 for one item and 0.5 for the next.
+            self.leaves = [
+                leaf.astype(np.result_type(leaf, part), copy=False)
+                for leaf, part in zip(self.leaves, parts, strict=True)
+            ]
+        for leaf, part in zip(self.leaves, parts, strict=True):
+            leaf[start : start + len(part)] = part
+
+    def get(self, span: range) -> list[np.ndarray]:
+        """The leaves of some rows."""
+        return [leaf[span.start : span.stop] for leaf in self.leaves]
+
+
+def fill(
+    rows: Rows, run: Callable[[int], Any], span: range, plan: Plan, advance: Callable[[int], None]
+) -> None:
+    """Call `run(start)` for each of the plan's calls in `span`, and store what it returns.
+
+    Workers take the next call when they are free and hold one at a time, so memory does not grow
+    with the span, apart from the results.
     """
-    starts = iter(range(0, count, plan.chunk))
+    starts = iter(span[:: plan.call])
     lock, stop = threading.Lock(), threading.Event()
-    results = None
 
     def work() -> None:
-        nonlocal results
-        while not stop.is_set():
-            with lock:
-                start = next(starts, None)
-            if start is None:
-                return
-            size = min(plan.chunk, count - start)
-            rows = jax.tree.map(np.asarray, run(start))
-            with lock:
-                if results is None:
-                    results = jax.tree.map(lambda x: np.empty((count, *x.shape[1:]), x.dtype), rows)
-            for whole, part in zip(jax.tree.leaves(results), jax.tree.leaves(rows), strict=True):
-                whole[start : start + size] = part[:size]
-            advance(size)
-
-    def work_then_stop() -> None:
         try:
-            work()
+            while not stop.is_set():
+                with lock:
+                    start = next(starts, None)
+                if start is None:
+                    return
+                size = min(plan.call, span.stop - start)
+                parts, rows.structure = jax.tree.flatten(run(start))
+                if any(np.shape(part)[:1] != (plan.call,) for part in parts):
+                    raise ValueError("A vectorised function must return a row for each item.")
+                rows.put(start, [np.asarray(part)[:size] for part in parts])
+                advance(size)
         finally:
-            # After an error or Ctrl-C, the other workers finish their chunk and take no more.
+            # After an error or Ctrl-C, the other workers finish their call and take no more.
             stop.set()
 
-    if plan.workers == 1:
+    if plan.workers * len(plan.devices) == 1:
+        return work()
+    # Every core already has a chunk, so LAPACK's own threads would only fight them.
+    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(plan.workers) as pool:
+        others = [pool.submit(work) for _ in range(plan.workers - 1)]
         work()
-        return results
-    with contextlib.ExitStack() as stack:
-        # Every core already has a chunk, so LAPACK's own threads would only fight them.
-        stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-        pool = stack.enter_context(ThreadPoolExecutor(plan.workers - 1))
-        others = [pool.submit(work_then_stop) for _ in range(plan.workers - 1)]
-        work_then_stop()
         for other in others:
             other.result()
-    return results
+    return None
 
 
 class Stage(threading.local):
@@ -83,7 +106,7 @@ class Stage(threading.local):
     def _aligned(self, number: int, leaf: Any) -> Any:
         if not isinstance(leaf, np.ndarray) or leaf.nbytes < _LEAST_STAGED_BYTES:
             return leaf
-        if number not in self._rooms:
+        if number not in self._rooms or self._rooms[number].shape != leaf.shape:
             memory = np.empty(leaf.nbytes + _ALIGNMENT, np.uint8)
             memory = memory[-memory.ctypes.data % _ALIGNMENT :][: leaf.nbytes]
             self._rooms[number] = memory.view(leaf.dtype).reshape(leaf.shape)

@@ -5,6 +5,8 @@ import contextvars
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from jaxstrijov.batch._cluster import is_leader
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -24,7 +26,7 @@ def progress() -> Iterator[None]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    hidden = not (console.is_terminal or console.is_jupyter)
+    hidden = not ((console.is_terminal or console.is_jupyter) and is_leader())
     with Progress(console=console, transient=True, disable=hidden, redirect_stdout=False) as bars:
         token = _DISPLAY.set(bars)
         try:

@@ -1,20 +1,47 @@
 """The commands, gathered."""
 
+from typing import Annotated
+
 import typer
 
 from jaxstrijov.cli._diagnose import diagnose
+from jaxstrijov.cli._samplesize import samplesize
 from jaxstrijov.cli._select import select
+from jaxstrijov.cli._session import in_session
 from jaxstrijov.cli._stresstest import stresstest
+from jaxstrijov.cli._subsets import subsets
 
 app = typer.Typer(
-    help="Choose simple, interpretable models.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (stresstest, diagnose, select):
-    app.command()(command)
+for command in (stresstest, diagnose, select, samplesize, subsets):
+    app.command()(in_session(command, resumable=command not in (diagnose,)))
+
+
+@app.callback()
+def _cluster(
+    context: typer.Context,
+    cluster: Annotated[
+        bool, typer.Option("--cluster", help="Share the work among the tasks of a Slurm job.")
+    ] = False,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Or by hand: process 0's address,")
+    ] = None,
+    processes: Annotated[int | None, typer.Option(help="the number of processes,")] = None,
+    process: Annotated[int | None, typer.Option(help="and this one's number, from 0.")] = None,
+) -> None:
+    """Choose simple, interpretable models.
+
+    \b
+    Example:
+      jaxstrijov stresstest
+    """  # noqa: D301
+    by_hand = {"coordinator": coordinator, "processes": processes, "process": process}
+    if cluster or any(value is not None for value in by_hand.values()):
+        context.obj = by_hand
 
 
 def main() -> None:

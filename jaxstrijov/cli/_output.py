@@ -39,6 +39,10 @@ def show(
     """
     from rich.console import Console
 
+    from jaxstrijov import batch
+
+    if not batch.is_leader():
+        return
     report = result.report()
     if as_json:
         notes = [part for part in report.parts if isinstance(part, str)]

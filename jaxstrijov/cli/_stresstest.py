@@ -7,7 +7,6 @@ import typer
 
 from jaxstrijov.cli._options import Drop, Json, Out, Seed, Selectors, Tuning, entries
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 
 def _sweep(text: str) -> Any:
@@ -60,56 +59,51 @@ def stresstest(
       jaxstrijov stresstest --like spectra.csv --target octane --out results
       jaxstrijov stresstest --designs adequate_correlated --k 0.2,0.5,0.8,0.95
     """  # noqa: D301
-    with running(out):
-        given = {
-            "selectors": entries(selectors),
-            "designs": [_recipe(entry) for entry in entries(designs)],
-            "k": _numbers(k, "k"),
-            "snr": _numbers(snr, "snr"),
-            "s0": _numbers(s0, "s0"),
-            "replicates": replicates,
-            "rows": rows,
-            "features": features,
-            "exact": exact or None,
-            "tuning": tuning,
-            "folds": folds,
-        }
-        options: dict[str, Any] = {
-            name: value for name, value in given.items() if value not in (None, [])
-        }
-        if like is None and (target is not None or drop):
-            raise ValueError(
-                "--target and --drop name columns of a table. Give it with --like FILE."
-            )
-        if like is not None and target is None:
-            raise ValueError(
-                "--like needs --target COLUMN, so that the target is not taken for a feature."
-            )
-        if paper:
-            _refuse(
-                "--paper", {*options, *["like"] * bool(like)} - {"selectors", "replicates", "s0"}
-            )
-        elif like is not None:
-            _refuse("--like", {*options} & {"designs", "k", "rows", "features", "exact"})
-
-        from jaxstrijov import stresstest
-
-        if like is not None:
-            from jaxstrijov._base.tables import read_table, split_target
-
-            options["designs"] = stresstest.planted(split_target(read_table(like), target, drop)[0])
-        test = (stresstest.paper if paper else stresstest.run)(seed=seed, **options)
-        tables = {"summary": test.summary(), "winners": test.winners()}
-        details = {"replicates": test.to_frame()} if out else {}
-        show(
-            "stresstest",
-            test,
-            tables=tables,
-            details=details,
-            as_json=as_json,
-            out=out,
-            source=like,
+    given = {
+        "selectors": entries(selectors),
+        "designs": [_recipe(entry) for entry in entries(designs)],
+        "k": _numbers(k, "k"),
+        "snr": _numbers(snr, "snr"),
+        "s0": _numbers(s0, "s0"),
+        "replicates": replicates,
+        "rows": rows,
+        "features": features,
+        "exact": exact or None,
+        "tuning": tuning,
+        "folds": folds,
+    }
+    options: dict[str, Any] = {
+        name: value for name, value in given.items() if value not in (None, [])
+    }
+    if like is None and (target is not None or drop):
+        raise ValueError("--target and --drop name columns of a table. Give it with --like FILE.")
+    if like is not None and target is None:
+        raise ValueError(
+            "--like needs --target COLUMN, so that the target is not taken for a feature."
         )
+    if paper:
+        _refuse("--paper", {*options, *["like"] * bool(like)} - {"selectors", "replicates", "s0"})
+    elif like is not None:
+        _refuse("--like", {*options} & {"designs", "k", "rows", "features", "exact"})
+
+    from jaxstrijov import stresstest
+
+    if like is not None:
+        from jaxstrijov._base.tables import read_table, split_target
+
+        options["designs"] = stresstest.planted(split_target(read_table(like), target, drop)[0])
+    test = (stresstest.paper if paper else stresstest.run)(seed=seed, **options)
+    tables = {"summary": test.summary(), "winners": test.winners()}
+    details = {"replicates": test.to_frame()} if out else {}
+    show(
+        "stresstest",
+        test,
+        tables=tables,
+        details=details,
+        as_json=as_json,
+        out=out,
+        source=like,
+    )
 
 
 def _refuse(option: str, others: set[str]) -> None:

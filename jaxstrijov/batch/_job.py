@@ -1,0 +1,104 @@
+"""A function made ready to take chunks: compiled, sharded, and measured."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxstrijov._base.hashing import ByValue
+from jaxstrijov.batch._plan import Plan
+
+_ITEMS = "items"
+# An operation holds its operands and its result at once, and XLA keeps a few of those alive.
+_LIVE_ARRAYS = 4
+
+
+class Job(NamedTuple):
+    """A function, and how it takes its items."""
+
+    function: ByValue
+    vectorised: bool
+    jit: bool
+
+
+@functools.partial(jax.jit, static_argnames="job")
+def _apply(item: Any, shared: tuple[Any, ...], job: Job) -> Any:
+    """Jitted, so that measuring the function and running it share one trace."""
+    return job.function(item, *shared)
+
+
+@functools.partial(jax.jit, static_argnames=("job", "side_by_side", "devices"))
+def run_chunk(
+    items: Any, shared: tuple[Any, ...], job: Job, side_by_side: bool, devices: tuple[Any, ...] = ()
+) -> Any:
+    """A row for each item. Several devices take a slice each, and exchange nothing."""
+
+    def on_one_device(items: Any, shared: tuple[Any, ...]) -> Any:
+        if job.vectorised:
+            return job.function(items, *shared)
+
+        def one(item: Any) -> Any:
+            return _apply(item, shared, job)
+
+        # On a CPU, vmap leaves the cache and makes every loop wait for the slowest item.
+        return jax.vmap(one)(items) if side_by_side else jax.lax.map(one, items)
+
+    if len(devices) < 2:
+        return on_one_device(items, shared)
+    split = PartitionSpec(_ITEMS)
+    sharded = jax.shard_map(
+        on_one_device,
+        mesh=Mesh(devices, (_ITEMS,)),
+        in_specs=(split, PartitionSpec()),
+        out_specs=split,
+        check_vma=False,
+    )
+    return sharded(items, shared)
+
+
+def place(arrays: Any, plan: Plan, *, split: bool) -> Any:
+    """Put arrays on the plan's devices: a slice on each if `split`, and otherwise a copy."""
+    if len(plan.devices) == 1:
+        return jax.device_put(arrays, plan.devices[0])
+    layout = PartitionSpec(_ITEMS) if split else PartitionSpec()
+    return jax.device_put(arrays, NamedSharding(Mesh(plan.devices, (_ITEMS,)), layout))
+
+
+def run_plain(items: Any, shared: tuple[Any, ...], job: Job) -> Any:
+    """The same for a plain Python function, which takes one item unless it is vectorised."""
+    if job.vectorised:
+        return job.function(items, *shared)
+    result = job.function(jax.tree.map(lambda leaf: leaf[0], items), *shared)
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], result)
+
+
+def run_traced(items: Any, shared: tuple[Any, ...], job: Job, plan: Plan) -> Any:
+    """All chunks as one loop inside the caller's trace."""
+    if not job.jit:
+        raise ValueError("A plain Python function (jit=False) cannot run under jit, vmap or grad.")
+    count = len(jax.tree.leaves(items)[0])
+    chunk = min(plan.chunk, count) if job.vectorised or plan.side_by_side else count
+    index = np.minimum(np.arange(-(-count // chunk) * chunk), count - 1).reshape(-1, chunk)
+    chunks = jax.tree.map(lambda leaf: leaf[None] if chunk == count else leaf[index], items)
+    rows = jax.lax.map(lambda part: run_chunk(part, shared, job, plan.side_by_side), chunks)
+    return jax.tree.map(lambda leaf: leaf.reshape(index.size, *leaf.shape[2:])[:count], rows)
+
+
+def item_bytes(items: Any, shared: tuple[Any, ...], job: Job) -> int:
+    """Roughly the memory of a chunk of one item, from the largest array in its trace."""
+    if not job.jit:
+        return 0
+    item = items if job.vectorised else jax.tree.map(lambda leaf: leaf[0], items)
+    return _LIVE_ARRAYS * _largest_array(_apply.trace(item, shared, job).jaxpr)
+
+
+def _largest_array(program: Any) -> int:
+    sizes = [0]
+    for equation in program.eqns:
+        sizes += (8 * math.prod(getattr(result.aval, "shape", ())) for result in equation.outvars)
+        bodies = jax.tree.leaves(list(equation.params.values()), lambda x: isinstance(x, dict))
+        sizes += (_largest_array(body) for body in bodies if hasattr(body, "eqns"))
+    return max(sizes)
