@@ -1,4 +1,4 @@
-"""Samples of a table's rows, as counts. Under `vmap` these cost a few nanoseconds a row."""
+"""Samples of a table's rows, as counts. In a batch these cost a few nanoseconds a row."""
 
 import jax
 import jax.numpy as jnp
@@ -36,16 +36,17 @@ def _below(bits: jax.Array, bound: jax.Array) -> jax.Array:
     return high * bound_high + (middle >> 16) + carry
 
 
-def poisson_counts(key: jax.Array, rates: jax.Array) -> jax.Array:
-    """Independent Poisson counts for a vector of rates, as float32.
+def poisson_counts(keys: jax.Array, rates: jax.Array) -> jax.Array:
+    """Poisson counts for a vector of rates and a vector of keys: float32 [rate, key].
 
     Each is the quantile of one uniform draw. So the cost does not grow with the rates, and with the
     same key a larger rate gives a larger count, which makes curves over sample sizes smooth. Large
     rates use the Cornish-Fisher expansion of the quantile.
     """
-    rates = rates.astype(jnp.float32)
-    uniform = ((row_noise(key, len(rates)) >> 9).astype(jnp.float32) + 0.5) / 2**23
-    ratios = rates[None] / np.arange(1, _LARGEST_EXACT, dtype=np.float32)[:, None]
+    rates = rates.astype(jnp.float32)[:, None]
+    noise = jax.vmap(row_noise, (0, None), 1)(keys, len(rates))
+    uniform = ((noise >> 9).astype(jnp.float32) + 0.5) / 2**23
+    ratios = rates[None] / np.arange(1, _LARGEST_EXACT, dtype=np.float32)[:, None, None]
     chances = jnp.cumprod(jnp.concatenate([jnp.exp(-rates)[None], ratios]), axis=0)
     exact = sum((uniform > bound).astype(jnp.float32) for bound in jnp.cumsum(chances, axis=0))
     z = 2**0.5 * jax.lax.erf_inv(2 * uniform - 1)

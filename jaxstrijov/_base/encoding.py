@@ -18,7 +18,17 @@ _MOST_LEVELS = 1000
 # So few levels are believable however short the table is.
 _FEW_LEVELS = 10
 # Words for "no event" that the alphabet would put after their opposite, as in case and control.
-_NO_EVENT = ("control", "healthy", "normal", "survived", "survivor", "living", "unaffected", "well")
+_NO_EVENT = (
+    "-",
+    "control",
+    "healthy",
+    "living",
+    "normal",
+    "survived",
+    "survivor",
+    "unaffected",
+    "well",
+)
 _NEGATIONS = ("no ", "no_", "no-", "non", "not ", "not_", "not-")
 
 
@@ -146,6 +156,12 @@ def _factorise(column: "pd.Series", name: str) -> tuple[np.ndarray, Names]:
     ), levels
 
 
+def _are_numbers(levels: Names) -> np.ndarray:
+    import pandas as pd
+
+    return pd.to_numeric(pd.Series(levels), errors="coerce").notna().to_numpy()
+
+
 def _levels(column: "pd.Series", declared: bool) -> Names | None:
     """A column's levels, or None if it holds numbers."""
     import pandas as pd
@@ -158,7 +174,7 @@ def _levels(column: "pd.Series", declared: bool) -> Names | None:
         return None
     codes, levels = _factorise(column, "X")
     if not declared:
-        is_number = pd.to_numeric(pd.Series(levels), errors="coerce").notna().to_numpy()
+        is_number = _are_numbers(levels)
         if is_number.all():
             return None
         if is_number[codes].mean() >= 0.5 or is_number.mean() > 0.5:
@@ -222,9 +238,9 @@ def two_classes(y: Any, event: Any = None) -> Outcome:
     classes: dict[str, str] = {}
     for level in levels:
         classes.setdefault(level.casefold(), level)
-    words = (
-        list(classes) if column.dtype.kind in "biuf" or hasattr(column, "cat") else sorted(classes)
-    )
+    words = list(classes)
+    if not hasattr(column, "cat"):
+        words.sort(key=float if _are_numbers(levels).all() else None)
     shown = listed([repr(classes[word][:40]) for word in words], most=5)
     owner = "y" if column.name is None else f"Column {name!r}"
     if len(words) < 2:

@@ -6,7 +6,7 @@
 
 from jaxstrijov.logistic._basis import Basis, whiten
 from jaxstrijov.logistic._calibration import calibration_slope
-from jaxstrijov.logistic._designs import Design, Direction, Shared
+from jaxstrijov.logistic._designs import Design, Direction, Multiplied, Shared
 from jaxstrijov.logistic._diagnosis import SeparationError
 from jaxstrijov.logistic._fit import Fit, fit
 from jaxstrijov.logistic._loss import loss
@@ -22,6 +22,7 @@ __all__ = [
     "Design",
     "Direction",
     "Fit",
+    "Multiplied",
     "Ranking",
     "Roc",
     "Search",

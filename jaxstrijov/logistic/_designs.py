@@ -1,6 +1,6 @@
 """The linear algebra of a Newton step. Fits lie side by side on the last axis of every array."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,8 @@ from jaxstrijov._base.linalg import matmul
 
 # Beyond this many columns LAPACK's blocked Cholesky beats elimination across the batch.
 _MOST_ELIMINATED = 20
-# The most products of pairs of columns to store, which is 128 MiB in float64.
-_MOST_PRODUCTS = 1 << 24
+# The most products of pairs of columns to store, which is 128 MiB.
+_MOST_PRODUCTS = 1 << 25
 
 
 class Direction(NamedTuple):
@@ -41,15 +41,15 @@ class Design(Protocol):
 
 
 class Batched(Design, Protocol):
-    """A design from which `fit_many` can pick some fits."""
+    """A design for `fit_many`, whose directions may have less precision than its gradients."""
 
-    def take(self, fits: jax.Array) -> Self:
-        """The design of those fits alone."""
+    def take(self, fits: jax.Array) -> Design:
+        """The design of some fits alone, at full precision."""
 
 
 def solve(matrices: jax.Array, vectors: jax.Array) -> Direction:
-    """Solve positive definite systems, [column, column, fit] and [column, fit]."""
-    size = len(vectors)
+    """Solve positive definite systems, [column, column, fit], in the dtype of the matrices."""
+    size, vectors = len(vectors), vectors.astype(matrices.dtype)
     largest = jnp.diagonal(matrices).max(axis=-1)
     if size > _MOST_ELIMINATED:
         factors = jax.lax.linalg.cholesky(jnp.moveaxis(matrices, -1, 0), symmetrize_input=False)
@@ -77,31 +77,27 @@ def _pair_index(columns: int) -> np.ndarray:
 
 
 class Shared(NamedTuple):
-    """One X [row, column] for all fits, which differ in their rows' weights or outcomes.
-
-    With the products of all pairs of columns at hand, [pair, row], the Hessians of a whole batch
-    are one matrix product.
-    """
+    """One X [row, column] for all fits, which differ in their rows' weights or outcomes."""
 
     X: jax.Array
     ridge: jax.Array
-    products: jax.Array | None = None
 
-    def for_many(self) -> "Shared":
-        """The same design with its products, unless they would take too much memory."""
-        i, j = np.triu_indices(self.X.shape[1])
-        if len(i) * len(self.X) > _MOST_PRODUCTS:
+    def for_many(self) -> "Shared | Multiplied":
+        """The design to give `fit_many`: with products, unless they take too much memory."""
+        rows, columns = self.X.shape
+        if rows * columns * (columns + 1) // 2 > _MOST_PRODUCTS:
             return self
-        return self._replace(products=self.X.T[i] * self.X.T[j])
+        transposed = self.X.T.copy()
+        rough = transposed.astype(np.float32)
+        join = np.concatenate if isinstance(rough, np.ndarray) else jnp.concatenate
+        products = join([rough[j : j + 1] * rough[j:] for j in range(columns)])
+        return Multiplied(self, transposed, products)
 
     @property
     def fit_bytes(self) -> int:
         """Roughly the memory of one fit, for the batch driver."""
         rows, columns = self.X.shape
-        if self.products is None:
-            return 8 * (rows + columns) * (columns + 2)
-        # Products that have left the cache are read again for each chunk, so chunks must be wide.
-        return min(16 * (rows + columns**2), max(1 << 15, rows))
+        return 8 * (rows + columns) * (columns + 2)
 
     def logits(self, coef: jax.Array) -> jax.Array:
         return matmul(self.X, coef)
@@ -114,12 +110,8 @@ class Shared(NamedTuple):
 
     def hessian(self, curvature: jax.Array) -> jax.Array:
         """X.T diag(curvature) X + R, [column, column, fit]."""
-        if self.products is None:
-            weighted = curvature.T[:, None, :] * self.X.T[None]
-            gram = jnp.moveaxis(matmul(weighted, self.X), 0, -1)
-        else:
-            gram = matmul(self.products, curvature)[_pair_index(self.X.shape[1])]
-        return gram + self.ridge[..., None]
+        weighted = curvature.T[:, None, :] * self.X.T[None]
+        return jnp.moveaxis(matmul(weighted, self.X), 0, -1) + self.ridge[..., None]
 
     def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
         return solve(self.hessian(curvature), gradient)
@@ -128,46 +120,81 @@ class Shared(NamedTuple):
         return self
 
 
+class Multiplied(NamedTuple):
+    """A shared X with the products of all pairs of its columns, [pair, row].
+
+    The Hessians of a whole batch are then one matrix product. They are rounded to float32, which is
+    twice as fast and costs no accuracy: the gradient alone says where the optimum is.
+    """
+
+    shared: Shared
+    transposed: jax.Array
+    products: jax.Array
+
+    @property
+    def fit_bytes(self) -> int:
+        """Roughly the memory of one fit, for the batch driver."""
+        rows, columns = self.shared.X.shape
+        # Products that have left the cache are read again for each chunk, so chunks must be wide.
+        return min(12 * (rows + columns**2), max(1 << 15, rows))
+
+    def logits(self, coef: jax.Array) -> jax.Array:
+        return self.shared.logits(coef)
+
+    def gradient(self, residuals: jax.Array) -> jax.Array:
+        return matmul(self.transposed, residuals)
+
+    def shrinkage(self, coef: jax.Array) -> jax.Array:
+        return self.shared.shrinkage(coef)
+
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
+        gram = matmul(self.products, curvature.astype(jnp.float32))[_pair_index(len(gradient))]
+        return solve(gram + self.shared.ridge[..., None].astype(jnp.float32), gradient)
+
+    def take(self, fits: jax.Array) -> Shared:
+        return self.shared
+
+
 class Selected(NamedTuple):
     """Each fit uses some columns of one X, [slot, fit]. X's last column is zero, for idle slots."""
 
-    shared: Shared
+    table: Shared | Multiplied
     columns: jax.Array
 
-    def _own(self) -> jax.Array:
-        return self.shared.X.T[self.columns.T]
+    def _own(self, table: Shared) -> jax.Array:
+        return table.X.T[self.columns.T]
 
     def logits(self, coef: jax.Array) -> jax.Array:
-        if self.shared.products is None:
-            return matmul(coef.T[:, None], self._own())[:, 0].T
+        if isinstance(self.table, Shared):
+            return matmul(coef.T[:, None], self._own(self.table))[:, 0].T
         fits = jnp.arange(coef.shape[1])[None]
-        spread = jnp.zeros((self.shared.X.shape[1], coef.shape[1]), coef.dtype)
-        return self.shared.logits(spread.at[self.columns, fits].set(coef))
+        spread = jnp.zeros((len(self.table.transposed), coef.shape[1]), coef.dtype)
+        return self.table.logits(spread.at[self.columns, fits].set(coef))
 
     def gradient(self, residuals: jax.Array) -> jax.Array:
-        if self.shared.products is None:
-            return matmul(self._own(), residuals.T[..., None])[..., 0].T
-        return _pick(self.shared.gradient(residuals), self.columns)
+        if isinstance(self.table, Shared):
+            return matmul(self._own(self.table), residuals.T[..., None])[..., 0].T
+        return _pick(self.table.gradient(residuals), self.columns)
 
     def shrinkage(self, coef: jax.Array) -> jax.Array:
         return jnp.zeros_like(coef)
 
     def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
-        total = self.shared.X.shape[1]
-        if self.shared.products is None:
-            own = self._own()
+        if isinstance(self.table, Shared):
+            total, own = self.table.X.shape[1], self._own(self.table)
             gram = jnp.moveaxis(matmul(own * curvature.T[:, None], own.mT), 0, -1)
         else:
+            total = len(self.table.transposed)
             i, j = np.triu_indices(len(self.columns))
             low, high = self.columns[i], self.columns[j]
             pairs = low * total - low * (low + 1) // 2 + high
-            packed = _pick(matmul(self.shared.products, curvature), pairs)
+            packed = _pick(matmul(self.table.products, curvature.astype(jnp.float32)), pairs)
             gram = packed[_pair_index(len(self.columns))]
         idle = np.eye(len(gram), dtype=bool)[..., None] & (self.columns == total - 1)[None]
         return solve(jnp.where(idle, gram[:1, :1], gram), gradient)
 
     def take(self, fits: jax.Array) -> "Selected":
-        return self._replace(columns=self.columns[:, fits])
+        return Selected(self.table.take(fits), self.columns[:, fits])
 
 
 def _pick(values: jax.Array, index: jax.Array) -> jax.Array:

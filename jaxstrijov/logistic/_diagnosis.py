@@ -11,6 +11,8 @@ from jaxstrijov.logistic._table import Table
 _ROWS_AT_A_TIME = 500
 # Margins are in standard deviations, and the solver keeps its constraints to 1e-7.
 _TOLERANCE = 1e-6
+# Newton's method fails for a value about ten times further out than this many typical distances.
+_WILD = 1e7
 
 
 class SeparationError(ValueError):
@@ -28,6 +30,8 @@ def explain(table: Table, status: Status, penalised: bool) -> ValueError:
     """The error for a failed NumPy fit. It names dependent and separating features alike."""
     if status not in (Status.RANK_DEFICIENT, Status.SEPARATED, Status.STEP_LIMIT):
         return ValueError(status.message)
+    if wild := _wild_value(table):
+        return ValueError(wild)
     separation = None
     if not penalised and (groups := _separating(table)):
         separation = SeparationError(
@@ -42,6 +46,20 @@ def explain(table: Table, status: Status, penalised: bool) -> ValueError:
         )
     unconfirmed = Status.ILL_CONDITIONED if status == Status.SEPARATED else status
     return separation or ValueError(unconfirmed.message)
+
+
+def _wild_value(table: Table) -> str:
+    """The message for a value so far from the others that they all look equal beside it."""
+    X = table.data.X[table.data.weights > 0]
+    for name, column in zip(table.encoding.columns, X.T, strict=True):
+        distance = np.abs(column - np.median(column))
+        if distance.any() and distance.max() > _WILD * np.median(distance[distance > 0]):
+            return (
+                f"Column {name!r} has the value {column[distance.argmax()]:.10g}, too far from its "
+                "others for a fit. Correct it if it is a code for a missing value, or take "
+                "logarithms of the column."
+            )
+    return ""
 
 
 def _separating(table: Table) -> str:

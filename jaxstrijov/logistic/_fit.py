@@ -154,6 +154,7 @@ def _fit(table: inputs.Data, penalty: Array, firth: bool) -> tuple[tuple[jax.Arr
     unfit = first_failure(
         (~finite, Status.NOT_FINITE),
         (~in_range, Status.INVALID_INPUT),
+        (~((weights * y).any() & (weights * (1 - y)).any()), Status.ONE_CLASS),
         (basis.status != Status.OK, basis.status),
     )
     zero = jnp.zeros((X.shape[1] + 1, 1), X.dtype)

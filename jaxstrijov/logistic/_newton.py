@@ -113,7 +113,9 @@ def fit_many(design: Batched, y: jax.Array, weights: jax.Array, start: jax.Array
         solution, waiting = state
         (group,) = jnp.nonzero(waiting, size=width, fill_value=fits)
         taken = jnp.where(group < fits, group, group[0])
-        own = (part[:, taken] if part.shape[1] > 1 else part for part in (y, weights, start))
+        # Depending on the state keeps XLA from hoisting a lone fit out of this loop, to run always.
+        first = jnp.where(waiting[None], start, 0)
+        own = (part[:, taken] if part.shape[1] > 1 else part for part in (y, weights, first))
         coef, status = newton(design.take(taken), *own)
         merged = Solution(
             solution.coef.at[:, taken].set(coef), solution.status.at[taken].set(status)
@@ -136,11 +138,11 @@ def _plain(
     gradient = design.gradient(weights * (tanh / 2 + (0.5 - y))) + design.shrinkage(coef)
     step, pivot = design.direction(weights * ((1 - tanh * tanh) / 4), gradient)
     status = first_failure(
-        (~(pivot > epsilon(coef) ** 0.5), Status.ILL_CONDITIONED),
+        (~(pivot > epsilon(pivot) ** 0.5), Status.ILL_CONDITIONED),
         # The step is still taken, and leaves an error near its square.
         (~(jnp.abs(step).max(axis=0) < epsilon(coef) ** (1 / 3)), Status.STEP_LIMIT),
     )
-    return _Point(jnp.zeros_like(pivot), step, status)
+    return _Point(jnp.zeros_like(coef[0]), step.astype(coef.dtype), status)
 
 
 def _guarded(
@@ -158,7 +160,8 @@ def _guarded(
         # Firth's score is the plain one with half a leverage of each outcome added to every row.
         y, weights = divide(weights * y + leverage / 2, weights + leverage), weights + leverage
     residuals = weights * jnp.where(logits > 0, (1 - y) - tail, tail - y)
-    step, pivot = design.direction(weights * variance, design.gradient(residuals) + shrinkage)
+    gradient = design.gradient(residuals) + shrinkage
+    step, pivot = design.direction(weights * variance, gradient)
 
     moves = jnp.where(weights > 0, -design.logits(step), 0)
     longest = jnp.abs(moves).max(axis=0)
@@ -169,6 +172,8 @@ def _guarded(
     complete = jnp.all((weights == 0) | (_against(logits, y) < 0), axis=0)
     # Where the estimate exists, a step that no row resists moves no logit by 1 or more.
     receding = (longest > 0.5) & (_against(moves, y).max(axis=0) <= tolerance * longest)
+    # Going on until the loss has reached its limit leaves logits that rank the rows properly.
+    receding &= (gradient * step).sum(axis=0) <= tolerance * weights.sum(axis=0)
     singular = ~(pivot > unit**0.75)
     status = first_failure(
         (singular & first, Status.RANK_DEFICIENT),

@@ -17,7 +17,7 @@ from jaxstrijov._base.resampling import fold_of_row
 from jaxstrijov._base.results import Study
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic import _implicit, _reports
-from jaxstrijov.logistic._designs import Shared
+from jaxstrijov.logistic._designs import Batched, Multiplied, Shared
 from jaxstrijov.logistic._fit import Fit, Start, fit_table
 from jaxstrijov.logistic._loss import row_losses
 from jaxstrijov.logistic._newton import fit_many, newton
@@ -128,10 +128,17 @@ def bootstrap(
     most = _MOST_NUMBERS // (table.data.X.shape[1] + 2)
     resamples = inputs.count(resamples, "resamples", high=most)
     model, start = fit_table(table, penalty, firth)
-    start, size = _for_many(start, firth)
+    many = _for_many(start, firth)
     kernel = functools.partial(_resampled, firth=bool(firth))
     coef, intercept, status = batch.replicates(
-        kernel, resamples, start, seed=seed, item_bytes=size, vectorised=True, label="Resamples"
+        kernel,
+        resamples,
+        start,
+        many,
+        seed=seed,
+        item_bytes=many.fit_bytes,
+        vectorised=True,
+        label="Resamples",
     )
     return Bootstrap(coef, intercept, status, model)
 
@@ -164,11 +171,13 @@ def cross_validate(
     folds = inputs.count(folds, "folds", 2, rows)
     repeats = inputs.count(repeats, "repeats", high=_MOST_NUMBERS // max(rows, folds))
     model, start = fit_table(table, penalty, firth)
-    start, size = _for_many(start, firth)
+    many = _for_many(start, firth)
     fold = deal(start.y, start.weights, folds, repeats, seed)
     items = np.divmod(np.arange(repeats * folds, dtype=np.int32), folds)
     kernel = functools.partial(_held_out, firth=bool(firth))
-    results = batch.map(kernel, items, fold, start, item_bytes=size, vectorised=True, label="Folds")
+    results = batch.map(
+        kernel, items, fold, start, many, item_bytes=many.fit_bytes, vectorised=True, label="Folds"
+    )
     auc, loss, status = (values.reshape(repeats, folds) for values in results)
     return CrossValidation(auc, loss, status, fold[:, :rows], model)
 
@@ -188,21 +197,17 @@ def _dealt(key: jax.Array, y: jax.Array, weights: jax.Array, folds: int) -> jax.
     return fold_of_row(key, weights, folds, y)
 
 
-def _for_many(start: Start, firth: bool) -> tuple[Start, int]:
-    """The start with its products of columns, and the memory of one fit."""
-    design = callers.call(with_products, start.basis.design)
-    size = design._replace(products=None).fit_bytes if firth else design.fit_bytes
-    return start._replace(basis=start.basis._replace(design=design)), size
+def _for_many(start: Start, firth: bool) -> Shared | Multiplied:
+    return start.basis.design if firth else start.basis.design.for_many()
 
 
-with_products = jax.jit(Shared.for_many)
-
-
-def _refit(weights: jax.Array, start: Start, firth: bool) -> tuple[jax.Array, jax.Array]:
+def _refit(
+    weights: jax.Array, start: Start, many: Batched, firth: bool
+) -> tuple[jax.Array, jax.Array]:
     """Coefficients in the basis [fit, column] for weights [row, fit]; zero where a fit failed."""
     design = start.basis.design
     first = jnp.broadcast_to(start.coef, (len(start.coef), weights.shape[1]))
-    fixed = jax.lax.stop_gradient((design, start.y[:, None], weights, first))
+    fixed = jax.lax.stop_gradient((many, start.y[:, None], weights, first))
     solution = newton(*fixed, firth=True) if firth else fit_many(*fixed)
     status = first_failure((start.status != Status.OK, start.status), (True, solution.status))
 
@@ -213,9 +218,9 @@ def _refit(weights: jax.Array, start: Start, firth: bool) -> tuple[jax.Array, ja
     return jax.vmap(attach, (1, 0, 1))(solution.coef, status, weights), status
 
 
-def _resampled(keys: jax.Array, start: Start, firth: bool) -> tuple[jax.Array, ...]:
+def _resampled(keys: jax.Array, start: Start, many: Batched, firth: bool) -> tuple[jax.Array, ...]:
     counts = jax.vmap(resample_counts, (0, None), 1)(keys, start.weights)
-    white, status = _refit(counts.astype(start.y.dtype), start, firth)
+    white, status = _refit(counts.astype(start.y.dtype), start, many, firth)
     coef = jnp.where(
         (status == Status.OK)[:, None], matmul(white, start.basis.transform.T), jnp.nan
     )
@@ -223,11 +228,11 @@ def _resampled(keys: jax.Array, start: Start, firth: bool) -> tuple[jax.Array, .
 
 
 def _held_out(
-    items: tuple[jax.Array, jax.Array], fold: jax.Array, start: Start, firth: bool
+    items: tuple[jax.Array, jax.Array], fold: jax.Array, start: Start, many: Batched, firth: bool
 ) -> tuple[jax.Array, ...]:
     repeat, number = items
     test = start.weights[None] * (fold[repeat] == number[:, None])
-    white, status = _refit((start.weights[None] - test).T, start, firth)
+    white, status = _refit((start.weights[None] - test).T, start, many, firth)
     logits, y = matmul(white, start.basis.design.X.T), start.y[None]
     auc = jax.vmap(area)(Scored(logits, test * y, test * (1 - y)))
     loss = divide((test * row_losses(logits, y)).sum(axis=1), test.sum(axis=1))

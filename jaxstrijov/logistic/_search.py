@@ -292,7 +292,7 @@ def _first_of_each_size(sizes: np.ndarray) -> np.ndarray:
 def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
     # Equal rows must get equal logits to tie, which a BLAS product does not promise.
     used = coef != 0
-    return (layout.design.X[rows][:, used] * coef[used]).sum(axis=1)
+    return (layout.X[rows][:, used] * coef[used]).sum(axis=1)
 
 
 def _validate(job: _Job, splits: list[_Leaders], held_out: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -8,12 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov import batch
-from jaxstrijov._base import callers, inputs
+from jaxstrijov._base import inputs
 from jaxstrijov._base.status import Status
-from jaxstrijov.logistic._designs import Selected, Shared
+from jaxstrijov.logistic._designs import Multiplied, Selected, Shared
 from jaxstrijov.logistic._loss import row_losses
 from jaxstrijov.logistic._newton import fit_many
-from jaxstrijov.logistic._resamples import with_products
 from jaxstrijov.logistic._roc import Scored, area
 
 # Rows of the rarer class that one pass compares with all rows of the other.
@@ -30,12 +29,14 @@ class Layout(NamedTuple):
     """A standardised table: the rarer class first, then padding, then the other class.
 
     Attributes:
-        design: A column of ones, the table's columns, and a column of zeros.
+        X: A column of ones, the table's columns, and a column of zeros.
+        design: The same, for the Newton loop.
         y: [row].
         source: Each row's position in the caller's table, or -1 for padding.
     """
 
-    design: Shared
+    X: np.ndarray
+    design: Shared | Multiplied
     y: np.ndarray
     source: np.ndarray
 
@@ -60,9 +61,8 @@ def lay_out(X: np.ndarray, y: np.ndarray, widest: int) -> Layout:
     standard = centred / np.where(largest > 0, centred.std(axis=0), 1)
     columns = np.column_stack([np.ones(len(y)), standard, np.zeros(len(y))])[source]
     design = Shared(columns, np.zeros(()))
-    if X.shape[1] <= _WIDEST_SHARED * widest:
-        design = callers.call(with_products, design)
-    return Layout(design, y[source], source)
+    narrow = X.shape[1] <= _WIDEST_SHARED * widest
+    return Layout(columns, design.for_many() if narrow else design, y[source], source)
 
 
 def score(layout: Layout, columns: np.ndarray, weights: np.ndarray) -> Scores:
@@ -73,20 +73,20 @@ def score(layout: Layout, columns: np.ndarray, weights: np.ndarray) -> Scores:
     kernel = functools.partial(
         _score, others=inputs.bucket(others) if rarer <= _MOST_COMPARED else None
     )
-    size = 16 * (rows + slots**2) * (slots if layout.design.products is None else 1)
+    size = 12 * (rows + slots**2) * (slots if isinstance(layout.design, Shared) else 1)
     shared = layout.design, layout.y, weights, np.int32(-(-rarer // _BLOCK))
     return batch.map(kernel, columns, *shared, item_bytes=size, vectorised=True, label="Subsets")
 
 
 def _score(
     columns: jax.Array,
-    shared: Shared,
+    table: Shared | Multiplied,
     y: jax.Array,
     weights: jax.Array,
     blocks: jax.Array,
     others: int | None,
 ) -> Scores:
-    design = Selected(shared, columns.T)
+    design = Selected(table, columns.T)
     cases, controls = weights * y, weights * (1 - y)
     start = (
         jnp.zeros(design.columns.shape, y.dtype).at[0].set(jnp.log(cases.sum() / controls.sum()))

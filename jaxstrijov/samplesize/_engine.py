@@ -238,8 +238,8 @@ def required_size(
 
     >>> from jaxstrijov import samplesize
     >>> people = samplesize.normal_population(parameters=10, prevalence=0.2, auc=0.85)
-    >>> round(samplesize.required_size(people, samplesize.calibration(0.8)).n, -2)
-    300
+    >>> round(samplesize.required_size(people, samplesize.calibration()).n, -2)
+    500
     """
     _check(criterion)
     if criterion.cost is None and _bounds(criterion) == (-math.inf, math.inf):

@@ -32,6 +32,7 @@ class World(NamedTuple):
         probability: Each row's true risk.
         share: Each row's share of the population.
         basis: Of the standardised columns.
+        many: Its design, for a batch of fits.
         truth: The true model in that basis, or the nearest linear one.
         contrast: The true logits less their mean, weighted by information.
     """
@@ -39,6 +40,7 @@ class World(NamedTuple):
     probability: jax.Array
     share: jax.Array
     basis: logistic.Basis
+    many: logistic.Shared | logistic.Multiplied
     truth: jax.Array
     contrast: jax.Array
 
@@ -125,16 +127,11 @@ def prepare(population: Population) -> World:
     standard, probability, share, logits, contrast = map(
         inputs.pad_rows, (standard, probability, share, logits, contrast)
     )
-    basis = callers.call(_basis, standard, share)
+    basis = callers.call(logistic.whiten, standard, share)
     callers.require(basis.status)
     # The columns are orthonormal under the shares, so this is least squares.
-    return World(probability, share, basis, (share * logits) @ basis.design.X, contrast)
-
-
-@jax.jit
-def _basis(X: jax.Array, share: jax.Array) -> logistic.Basis:
-    basis = logistic.whiten(X, share)
-    return basis._replace(design=basis.design.for_many())
+    truth = (share * logits) @ basis.design.X
+    return World(probability, share, basis, basis.design.for_many(), truth, contrast)
 
 
 def fit(world: World, size: int, replicates: int, seed: int | jax.Array) -> Studies:
@@ -145,7 +142,7 @@ def fit(world: World, size: int, replicates: int, seed: int | jax.Array) -> Stud
         world,
         np.float64(size),
         seed=seed,
-        item_bytes=world.basis.design.fit_bytes,
+        item_bytes=world.many.fit_bytes,
         vectorised=True,
         label=f"Studies of {size:,}",
     )
@@ -164,15 +161,16 @@ def measure(function: Measure, world: World, size: int, studies: Studies) -> np.
     )
 
 
-def _patients(key: jax.Array, world: World, size: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Cases and controls in each row.
+def _patients(keys: jax.Array, world: World, size: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Cases and controls, [row, study].
 
     Independent Poisson counts cost the same at any size. A study's size is then `size` on average,
     which moves a mean by a share of the order of 1 / size.
     """
-    rates = (size * world.share)[None] * jnp.stack([world.probability, 1 - world.probability])
-    cases, controls = jax.vmap(poisson_counts)(jax.random.split(key), rates).astype(float)
-    return cases, controls
+    keys, expected = jax.vmap(jax.random.split, out_axes=1)(keys), size * world.share
+    cases = poisson_counts(keys[0], expected * world.probability)
+    controls = poisson_counts(keys[1], expected * (1 - world.probability))
+    return cases.astype(float), controls.astype(float)
 
 
 def _or_nan(solution: logistic.Solution) -> jax.Array:
@@ -180,10 +178,10 @@ def _or_nan(solution: logistic.Solution) -> jax.Array:
 
 
 def _fit(keys: jax.Array, world: World, size: jax.Array) -> Studies:
-    cases, controls = jax.vmap(_patients, (0, None, None), 1)(keys, world, size)
+    cases, controls = _patients(keys, world, size)
     weights = cases + controls
     start = jnp.broadcast_to(world.truth[:, None], (len(world.truth), len(keys)))
-    solution = logistic.fit_many(world.basis.design, divide(cases, weights), weights, start)
+    solution = logistic.fit_many(world.many, divide(cases, weights), weights, start)
     # The first-order error of the fit's scale has mean zero, and explains most of a slope's noise.
     control = matmul(world.contrast, cases - weights * world.probability[:, None])
     return Studies(jax.random.key_data(keys), _or_nan(solution), control)
@@ -194,7 +192,8 @@ def _measure(function: Measure, studies: Studies, world: World, size: jax.Array)
         # A failed study is measured at the truth, so that no loop in a measure has to meet a NaN.
         failed = jnp.isnan(solution[0])
         solution = jnp.where(failed, world.truth, solution)
-        study = Replicate(jax.random.fold_in(key, 2), *_patients(key, world, size), solution, world)
+        cases, controls = (counts[:, 0] for counts in _patients(key[None], world, size))
+        study = Replicate(jax.random.fold_in(key, 2), cases, controls, solution, world)
         return jnp.where(failed, jnp.nan, function(study))
 
     return jax.vmap(one)(jax.random.wrap_key_data(studies.keys), studies.solutions)

@@ -1,0 +1,155 @@
+import jax
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy.special import entr, expit
+from sklearn.metrics import roc_auc_score
+
+from jaxstrijov import samplesize
+from jaxstrijov.samplesize import _replicates
+
+
+@pytest.fixture
+def people(pilot):
+    return samplesize.pilot_population(*pilot)
+
+
+def true_auc(people, score=None):
+    risks = people.probability
+    weights = np.append(people.share * risks, people.share * (1 - risks))
+    score = np.tile(risks if score is None else score, 2)
+    return roc_auc_score(np.repeat([1, 0], len(risks)), score, sample_weight=weights)
+
+
+def information(people):
+    X = sm.add_constant((people.X - people.X.mean(0)) / people.X.std(0))
+    return (X.T * (people.probability * (1 - people.probability))) @ X / len(X)
+
+
+def test_the_pilots_model_is_shrunk_to_its_unbiased_signal(pilot, people):
+    X, y = pilot
+    fit, risks = sm.Logit(y, sm.add_constant(X)).fit(disp=0), people.probability
+    assert_allclose(risks.mean(), y.mean())
+    assert_allclose(
+        2 * (-fit.llnull - np.sum(entr(risks) + entr(1 - risks))), fit.llr - 3, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize(("prevalence", "auc"), [(0.2, 0.85), (0.01, 0.95), (0.7, 0.55)])
+def test_a_normal_population_has_its_prevalence_and_auc(prevalence, auc):
+    people = samplesize.normal_population(parameters=4, prevalence=prevalence, auc=auc)
+    assert_allclose(people.share @ people.probability, prevalence)
+    assert_allclose(true_auc(people), auc, atol=5e-4)
+
+
+def test_a_curve_compiles_once_and_takes_a_users_criterion(people):
+    traces = []
+
+    def patients(study):
+        traces.append(1)
+        return (study.cases + study.controls).sum()
+
+    criterion, sizes = samplesize.Criterion("size", patients, at_least=1000), [200, 5000, 10**6]
+    samplesize.curve(people, criterion, [100])
+    fits = _replicates.batch._driver._chunk._cache_size()
+    assert_allclose(samplesize.curve(people, criterion, sizes).values, sizes, rtol=0.01)
+    answer = samplesize.required_size(people, criterion)
+    assert (answer.n, answer.verdict) == (pytest.approx(1000, rel=0.01), "extrapolated")
+    assert len(traces) == 1
+    assert _replicates.batch._driver._chunk._cache_size() == fits
+
+
+def test_an_unreachable_goal_gets_no_number_and_a_trivial_one_still_needs_a_fit(people):
+    slope = samplesize.calibration()
+    never = samplesize.required_size(people, slope._replace(at_least=1.5))
+    assert (never.n, never.verdict) == (None, "cannot be determined")
+    always = samplesize.required_size(people, slope._replace(at_least=-99))
+    assert always.verdict == "reached"
+    assert "the fit fails" in always.note
+    assert samplesize.curve(people, slope, [always.n]).failed[0] == pytest.approx(0.1, abs=0.03)
+
+
+def test_results_depend_on_the_seed_alone(people):
+    def slope(seed):
+        return samplesize.curve(people, samplesize.calibration(), [150], seed=seed).values
+
+    with jax.enable_x64(True):
+        expected = slope(1)
+    assert slope(jax.random.key(1)) == expected != slope(2)
+
+
+@pytest.mark.slow
+def test_curves_equal_a_plain_loop_over_drawn_patients(people):
+    rng, design = np.random.default_rng(0), sm.add_constant(people.X)
+    slopes, losses, ratios = [], [], []
+    for _ in range(1200):
+        rows = rng.integers(120, size=100)
+        y = rng.random(100) < people.probability[rows]
+        logits = design @ sm.Logit(y, design[rows]).fit(disp=0).params
+        slopes.append(sm.Logit(people.probability, sm.add_constant(logits)).fit(disp=0).params[1])
+        losses.append(true_auc(people) - (new := true_auc(people, logits)))
+        ratios.append(new / roc_auc_score(y, logits[rows]))
+    expected = {
+        samplesize.calibration(): slopes,
+        samplesize.calibration(assurance=0.8): np.array(slopes) >= 0.9,
+        samplesize.auc_loss(): losses,
+        samplesize.auc_ratio(): ratios,
+    }
+    for criterion, values in expected.items():
+        curve = samplesize.curve(people, criterion, [100])
+        error = np.hypot(np.std(values) / np.sqrt(len(values)), curve.errors[0])
+        assert abs(curve.values[0] - np.mean(values)) < 3 * error, criterion.goal
+
+
+@pytest.mark.parametrize("signal", [True, False])
+def test_the_divergence_tends_to_coefficients_over_twice_the_size(pilot, signal):
+    X, y = pilot
+    people = samplesize.pilot_population(X, y if signal else np.arange(120) // 2 % 2)
+    sizes = np.array([160, 640, 10_000])
+    curve = samplesize.curve(people, samplesize.kullback_leibler(), sizes)
+    assert_allclose(curve.values, 4 / (2 * sizes), rtol=0.15)
+    if not signal:
+        assert "no signal" in samplesize.required_size(people, samplesize.kullback_leibler()).note
+
+
+@pytest.mark.slow
+def test_the_later_criteria_meet_their_large_sample_limits(people):
+    variance = np.diagonal(np.linalg.inv(information(people)))[1:].max()
+    for_width = variance * (2 * 1.96 / 0.2) ** 2
+    expected = {
+        samplesize.posterior_variance(0.002): variance / 0.002,
+        samplesize.average_length(0.2): for_width,
+        samplesize.average_coverage(0.2): for_width,
+        samplesize.bootstrap_width(0.2): for_width,
+        samplesize.utility(1e-6): np.sqrt(4 / (2 * 1e-6)),
+    }
+    for criterion, size in expected.items():
+        assert samplesize.required_size(people, criterion).n == pytest.approx(size, rel=0.08)
+
+
+@pytest.mark.slow
+def test_the_published_case():
+    case = {"parameters": 10, "prevalence": 0.2, "auc": 0.85}
+    answer = samplesize.simulate(**case)
+    assert 480 <= answer.n <= 560
+    assert answer.error < 0.02 * answer.n
+    assert samplesize.simulate(**case, assurance=0.8).n > 1.5 * answer.n
+    both = samplesize.simulate(**case, auc_loss=0.002)
+    assert both.n == both.parts["mean loss of AUC at most 0.002"] > answer.n
+
+
+@pytest.mark.slow
+def test_a_large_pilot_is_thinned_without_changing_the_size():
+    rng = np.random.default_rng(0)
+    X = np.column_stack(
+        [rng.normal(size=(8000, 4)), rng.lognormal(size=8000), rng.random(8000) < 0.05]
+    )
+    y = rng.random(8000) < expit(X @ [0.7, 0.3, 0, 0, 0.2, 1] - 1.5)
+    thinned = samplesize.pilot_population(X, y)
+    assert len(thinned.X) <= 2048
+    whole = samplesize.Population(
+        X, sm.Logit(y, sm.add_constant(X)).fit(disp=0).predict(), np.ones(8000)
+    )
+    sizes = [samplesize.required_size(p, samplesize.calibration()).n for p in (thinned, whole)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.07)

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxstrijov import samplesize
+
+
+def test_the_recommendation_is_the_largest_of_three_and_has_an_interval(pilot):
+    answer = samplesize.recommend(*pilot)
+    prevalence = pilot[1].mean()
+    assert (
+        answer.n == max(answer.parts.values()) == np.ceil(39.2**2 * prevalence * (1 - prevalence))
+    )
+    assert len(answer.parts) == 3
+    assert "overall risk" in answer.note
+    assert answer.low < answer.n < answer.high
+    assert answer.verdict == "extrapolated"
+    assert "calibration slope lies between" in " ".join(str(answer).split())
+    assert samplesize.recommend(*pilot, slope=0.99).n > 2 * answer.n
+
+
+def test_units_and_the_choice_of_event_hardly_matter(pilot):
+    X, y = pilot
+    expected = samplesize.recommend(X, y, slope=0.98)
+    assert samplesize.recommend(X * [1e6, 1, 1e-6] + 2000, y, slope=0.98).n == expected.n
+    assert samplesize.recommend(X, 1 - y, slope=0.98).n == pytest.approx(expected.n, rel=0.15)
+
+
+def test_a_weak_pilot_gets_its_cause_and_no_number(pilot):
+    X, y = pilot
+    cases = {
+        "shows no signal": (X, np.arange(120) // 2 % 2),
+        "rarer class has 5 rows, and 3 parameters need 6": (X, y * (np.cumsum(y) <= 5)),
+        "separated from the others by 'x2'": (np.column_stack([X[:, :2], y]), y),
+        "too small": (np.random.default_rng(0).normal(size=(31, 400)), np.arange(31) % 2),
+    }
+    for cause, table in cases.items():
+        answer = samplesize.recommend(*table)
+        assert (answer.n, answer.low, answer.high) == (None, None, None)
+        assert answer.verdict == "cannot be determined"
+        assert cause in answer.note
+
+
+def test_noise_rarely_gets_a_number():
+    rng = np.random.default_rng(0)
+    pilots = [(rng.normal(size=(120, 3)), rng.random(120) < 0.3) for _ in range(200)]
+    assert sum(not samplesize.pilot_population(*pilot).doubt for pilot in pilots) <= 20
+
+
+def test_dependent_columns_are_an_error_not_a_weak_pilot(pilot):
+    X, y = pilot
+    with pytest.raises(ValueError, match="not independent"):
+        samplesize.from_pilot(X[:, [0, 1, 1]], y)
+
+
+@pytest.mark.slow
+def test_sizes_under_assumptions_follow_a_weak_pilot():
+    X, y = np.random.default_rng(0).normal(size=(31, 20)), np.arange(31) < 14
+    plan = samplesize.from_pilot(X, y)
+    assert plan.recommended.n is plan.low is plan.high is None
+    assert list(plan.assumed) == [0.7, 0.8, 0.9]
+    expected = samplesize.from_summary(parameters=20, prevalence=14 / 31, auc=0.8).recommended.n
+    assert plan.assumed[0.7].n > plan.assumed[0.8].n == expected
+    assert f"{expected} patients at an AUC of 0.8" in plan.assumptions
+    assert "cannot be determined" in str(plan)
+    assert len(plan.plot()[0].get_legend().get_texts()) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "target", "drop", "size"),
+    [("saheart", "chd", [], 410), ("birthwt", "low", ["bwt"], 650)],
+)
+def test_real_pilots(data, name, target, drop, size):
+    frame = pd.read_csv(data / "classification" / f"{name}.csv").drop(columns=drop)
+    plan = samplesize.from_pilot(frame.drop(columns=target), frame[target])
+    assert plan.recommended.n == pytest.approx(size, rel=0.08)
+    assert plan.low < size < plan.high
+    answers = plan.to_frame()
+    assert (answers["n"].isna() == (answers["verdict"] == "cannot be determined")).all()
+    assert (answers["verdict"].eq("extrapolated") == answers["n"].fillna(0).gt(len(frame))).all()
+    assert plan.curves_frame()["method"].nunique() == 10
+    assert len(plan.plot()) == 3
