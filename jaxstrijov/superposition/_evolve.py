@@ -1,6 +1,8 @@
 """Genetic programming with reseeding on stagnation (Kulunchakov and Strijov, 2017)."""
 
+import collections
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +39,7 @@ class _State(NamedTuple):
     evaluations: np.ndarray
 
 
+@batch.resumable
 def evolve(
     fitness: Fitness,
     grammar: Grammar,
@@ -45,6 +48,7 @@ def evolve(
     known: Iterable[str | Formula] = (),
     probe: Any = None,
     seed: int | jax.Array = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Evolution:
     """Search for formulas of high fitness.
 
@@ -61,6 +65,7 @@ def evolve(
             one that is no larger has given the same values. A function in their place takes a
             list of formulas and gives each a row of values, so it can rule formulas out with NaN.
         seed: An integer or a key.
+        checkpoint: A folder in which to save progress, and from which to resume.
 
     >>> import numpy as np
     >>> from jaxstrijov import superposition
@@ -85,7 +90,7 @@ def evolve(
         search.start(),
         settings.generations,
         seed=seed,
-        until=lambda state: state.evaluations >= search.budget,
+        until=lambda state: int(state.evaluations) >= search.budget,
         label="Generations",
     )
     if not (front := search.packer.unpack(state.front)):
@@ -226,15 +231,16 @@ class _Search:
                 quality -= abs(quality) * regulariser(formula)
             return -quality, formula.size
 
-        survivors: list[Member] = []
+        reserved: list[Member] = []
+        others: list[Member] = []
         taken: set[Any] = set()
+        places = collections.Counter[int]()
         for member in sorted(members, key=rank):
-            shape = tuple(
-                None if isinstance(node, float) else node for node in member.formula.nodes
-            )
+            nodes = member.formula.nodes
+            shape = tuple(None if isinstance(node, float) else node for node in nodes)
             if taken.isdisjoint(marks := (shape, member.fingerprint)):
                 taken.update(marks)
-                survivors.append(member)
-                if len(survivors) == self.settings.population:
-                    break
-        return survivors
+                places[len(nodes)] += 1
+                leads = places[len(nodes)] <= self.settings.per_size and member.quality > -np.inf
+                (reserved if leads else others).append(member)
+        return sorted((reserved + others)[: self.settings.population], key=rank)

@@ -154,7 +154,7 @@ def _evaluate(programs: Programs, X: jax.Array) -> jax.Array:
 
 @jax.custom_jvp
 def _differentiable(programs: Programs, X: jax.Array) -> jax.Array:
-    return run(programs, X, side_by_side=jax.default_backend() != "cpu")
+    return run(programs, X, side_by_side=not batch.on_cpu())
 
 
 @_differentiable.defjvp

@@ -27,6 +27,16 @@ class Primitive:
     function: Callable[..., jax.Array] = dataclasses.field(repr=False, hash=False)
     arity: int = 1
 
+    def __reduce__(self) -> tuple[Callable[..., "Primitive"], tuple[object, ...]]:
+        # A process pool sends results by pickle, which cannot find JAX's jitted functions by name.
+        if PRIMITIVES.get(self.name) == self:
+            return _built_in, (self.name,)
+        return Primitive, (self.name, self.function, self.arity)
+
+
+def _built_in(name: str) -> Primitive:
+    return PRIMITIVES[name]
+
 
 PRIMITIVES = types.MappingProxyType(
     {

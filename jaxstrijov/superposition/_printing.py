@@ -57,8 +57,8 @@ def latex(node: Primitive | str | float, arguments: list[Printed]) -> Printed:
     if node.name == "/":
         return Printed(rf"\frac{{{texts[0]}}}{{{texts[1]}}}", PRECEDENCE["**"])
     if node.name in ("**", "square"):
-        exponent = Printed(texts[1] if node.name == "**" else "2")
-        return _operator("**", [arguments[0], exponent], "{%s}^{%s}", brackets)
+        power = Printed(texts[1] if node.name == "**" else "2")
+        return _operator("**", [arguments[0], power], "{%s}^{%s}", brackets)
     if node.name in PRECEDENCE:
         symbol = r"\cdot" if node.name == "*" else node.name
         return _operator(node.name, arguments, f"%s {symbol} %s", brackets)

@@ -20,6 +20,7 @@ class Settings:
     Attributes:
         generations: How many, of which the first is random.
         population: The formulas that survive a generation.
+        per_size: So many of the best of each size go first, which keeps small parts at hand.
         crossovers: Children of two parents in each generation.
         mutants: Children of one parent in each generation.
         mutations: Each mutant comes from one of these, chosen uniformly.
@@ -28,12 +29,14 @@ class Settings:
         metric: The distance between formulas by which diversity is measured.
         check_every: Generations between two measurements of diversity.
         stagnation: Below this diversity, the worse half gives way to random formulas. 0 never does.
+            Stagnant populations level off near 0.35, or near 1.2 by `subgraph_distance`.
         random_operators: The most operators in the first formulas, and those in a reseeded one.
         evaluations: Stop once so many formulas have been scored, if that comes first.
     """
 
     generations: int = 50
     population: int = 64
+    per_size: int = 4
     crossovers: int = 64
     mutants: int = 192
     mutations: tuple[_breeding.Mutation, ...] = (
@@ -47,7 +50,7 @@ class Settings:
     regulariser: _regularisers.Regulariser | None = _PER_NODE
     metric: _metrics.Metric = _metrics.string_distance
     check_every: int = 2
-    stagnation: float = 0.35
+    stagnation: float = 0.4
     random_operators: int = 6
     evaluations: int | None = None
 
@@ -55,6 +58,7 @@ class Settings:
         for name in ("generations", "check_every", "random_operators"):
             inputs.count(getattr(self, name), name)
         inputs.count(self.population, "population", 2, _LARGEST_POPULATION)
+        inputs.count(self.per_size, "per_size", 0)
         inputs.count(self.crossovers, "crossovers", 0, _LARGEST_POPULATION)
         inputs.count(self.mutants, "mutants", int(self.crossovers == 0), _LARGEST_POPULATION)
         inputs.count(self.max_size, "max_size", high=MAX_SIZE)
@@ -68,6 +72,7 @@ class Settings:
 PAPER = Settings(
     generations=700,
     population=20,
+    per_size=0,
     crossovers=20,
     mutants=10,
     mutations=(_breeding.replace_subtree,),

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import jax
 import numpy as np
@@ -148,3 +149,8 @@ def test_simplifying_keeps_the_value_and_never_grows():
         if (value := in_python(formula)) is not None:
             assert in_python(simple) == pytest.approx(value, rel=1e-6, abs=1e-6)
     assert shrunk > 200
+
+
+def test_formulas_pass_between_processes():
+    formulas = random_formulas(EVERYTHING, 30, 6)
+    assert pickle.loads(pickle.dumps(formulas)) == formulas

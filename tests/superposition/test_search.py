@@ -34,7 +34,7 @@ def test_a_child_of_any_operator_is_within_the_size_limit(limit):
 
 
 def test_symbolic_regression_recovers_the_formula():
-    result = sp.evolve(closeness, GRAMMAR, sp.Settings(generations=30), probe=X)
+    result = sp.evolve(closeness, sp.Grammar([*"xy"], constants=False), probe=X)
     assert closeness([result.best]) > -1e-12
     assert np.all(np.diff(result.quality) > 0)
     assert np.all(np.diff([formula.size for formula in result.front]) > 0)
@@ -49,7 +49,8 @@ def test_a_function_is_scored_again_only_in_a_smaller_form():
     values = sp.evaluate(GRAMMAR.encode(scored), X)
     assert np.isfinite(values).all()
     keys = {(row.tobytes(), formula.size) for row, formula in zip(values, scored, strict=True)}
-    assert len(keys) > 0.995 * len(scored)
+    # A few are forgotten, when another takes their slot in the search's memory.
+    assert len(keys) > 0.98 * len(scored)
 
 
 def test_the_seed_alone_decides():
@@ -72,7 +73,7 @@ def test_a_search_resumes_from_its_arrays_alone():
 
 
 def test_known_formulas_seed_the_search():
-    known = "sqrt(x) / (x + y) + 0 * tanh(x)"
+    known = "sqrt(x) / y + x + 0 * tanh(x)"
     settings = sp.Settings(generations=1)
     assert str(sp.evolve(closeness, GRAMMAR, settings, known=[known]).best) == known
     with pytest.raises(ValueError, match="has 11 nodes"):

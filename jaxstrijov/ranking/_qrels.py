@@ -1,0 +1,106 @@
+"""Relevance judgements, and how they are matched with a collection's ids."""
+
+import math
+import numbers
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any
+
+Qrels = dict[str, dict[str, int]]
+"""The grade of each judged document, for each query. A grade of 1 or more is relevant."""
+
+
+def as_qrels(given: Any) -> Qrels:
+    """Read `{query: {document: grade}}`, `{query: relevant documents}` or rows, exactly once.
+
+    A row is `(query, document, grade, ...)` or a relevant `(query, document)`.
+    """
+    qrels: Qrels = {}
+    if isinstance(given, Mapping):
+        qrels = {str(query): {} for query in given}
+    for query, document, grade in _rows(given):
+        add_judgement(qrels, str(query), str(document), grade, "qrels")
+    if not any(qrels.values()):
+        raise ValueError("qrels holds no judgements. If it is an iterator, it has been used up.")
+    return qrels
+
+
+def _rows(given: Any) -> Iterator[tuple[Any, Any, Any]]:
+    if isinstance(given, Mapping):
+        for query, judged in given.items():
+            if isinstance(judged, str) or not isinstance(judged, Iterable):
+                judged = [judged]
+            grades = judged if isinstance(judged, Mapping) else dict.fromkeys(judged, 1)
+            yield from ((query, document, grade) for document, grade in grades.items())
+        return
+    for row in given.itertuples(index=False) if hasattr(given, "itertuples") else given:
+        if isinstance(row, str) or not isinstance(row, Iterable) or len(row := tuple(row)) < 2:
+            raise ValueError(f"A row of qrels must be (query, document, grade), not {row!r}.")
+        if len(row) > 3 and isinstance(row[3], numbers.Real):
+            raise ValueError(f"Leave TREC's second column out of the row {row!r} of qrels.")
+        yield row[0], row[1], row[2] if len(row) > 2 else 1
+
+
+def add_judgement(qrels: Qrels, query: str, document: str, grade: Any, place: object) -> None:
+    """Record one judgement. It may be repeated, but not contradicted."""
+    try:
+        value = float(grade)
+    except (TypeError, ValueError):
+        value = math.nan
+    if not (value.is_integer() and abs(value) < 2**31):
+        raise ValueError(f"{place}: the grade {str(grade)[:40]!r} must be a whole number.")
+    if (earlier := qrels.setdefault(query, {}).setdefault(document, int(value))) != value:
+        raise ValueError(
+            f"{place}: document {document!r} is judged twice for query {query!r}, as {earlier} and "
+            f"as {value:.0f}. Keep one of the two."
+        )
+
+
+class Ids:
+    """Finds an id among known ones, also where only one side pads numbers with zeros."""
+
+    def __init__(self, known: Iterable[str], lookup: Container[str]) -> None:
+        self.lookup = lookup
+        self.padded = {_unpadded(name): name for name in known if name.startswith("0")}
+
+    def __call__(self, name: str) -> str:
+        """The known id that is meant, or the name as it is."""
+        if name in self.lookup:
+            return name
+        number = _unpadded(name)
+        return number if number in self.lookup else self.padded.get(number, name)
+
+
+def _unpadded(name: str) -> str:
+    return name.lstrip("0") or "0" if name.isdigit() else name
+
+
+def respelled(qrels: Qrels, query_id: Ids, document_id: Ids) -> Qrels:
+    """The same judgements, with ids as the collection spells them."""
+    result: Qrels = {query_id(query): {} for query in qrels}
+    for query, grades in qrels.items():
+        for document, grade in grades.items():
+            add_judgement(result, query_id(query), document_id(document), grade, "qrels")
+    return result
+
+
+def check_match(qrels: Qrels, queries: Any, documents: Any, owner: str) -> list[str]:
+    """Notes on the judgements that name an unknown document, or an error if none is of use."""
+    pairs = [(q, d, grade) for q, grades in qrels.items() for d, grade in grades.items()]
+    known = [
+        grade for query, document, grade in pairs if query in queries and document in documents
+    ]
+    if not known:
+        query, document, _ = pairs[0]
+        raise ValueError(
+            f"None of the {len(pairs):,} judgements names a query and a document of {owner}. The "
+            f"first names query {query!r} and document {document!r}, but there the ids look like "
+            f"{next(iter(queries), '')!r} and {next(iter(documents), '')!r}. Check the ids and the "
+            "order of the columns."
+        )
+    unknown = sum(query in queries and document not in documents for query, document, _ in pairs)
+    if not unknown:
+        return []
+    return [
+        f"{unknown:,} of {len(pairs):,} judgements name a document that is not in {owner}; a "
+        "relevant one counts as not retrieved."
+    ]

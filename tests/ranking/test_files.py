@@ -1,0 +1,185 @@
+import gzip
+import json
+
+import pytest
+
+from jaxstrijov import ranking
+from jaxstrijov._base import decoding
+from jaxstrijov.ranking import _lines
+
+DOCUMENTS = {"1": "Swept wings & café", "2": "heat transfer to a wing", "3": "", "10": "heat"}
+QUERIES = {"7": "café wing", "8": "heat"}
+QRELS = {"7": {"2": 1}, "8": {"2": 1, "10": 1}}
+EXPECTED = ranking.rank("x / y", ranking.Collection.from_texts(DOCUMENTS, QUERIES, QRELS))
+
+
+def each(template, items):
+    return "".join(template.format(*item) for item in items.items())
+
+
+def json_lines(items):
+    return "".join(json.dumps({"_id": name, "text": text}) + "\n" for name, text in items.items())
+
+
+FOLDERS = {
+    "smart": {
+        "x.all": each(".I {}\n.A\nWing, A.\n.W\n{}\n.X\n1 5 1\n", DOCUMENTS),
+        "x.qry": each(".I 00{}\n.W\n{}\n", QUERIES),
+        "x.rel": "07 0002 0 0.0\n08 0002 0 0.0\n08 0010 0 0.0\n",
+    },
+    "trec": {
+        "docs/a": each("<DOC>\n<DOCNO> {} </DOCNO>\n<TEXT>{}</TEXT></DOC>\n", DOCUMENTS).replace(
+            "&", "&amp;"
+        ),
+        "topics": each("<top>\n<num> Number: {}\n<title> {}\n<desc> wing\n</top>\n", QUERIES),
+        "qrels.txt": "# pool\n7\t0\t2\t1\n\n8 0 2 1 # sure\n8 0 10 1\n8 0 10 1",
+        "README": "<DOC> is a tag",
+    },
+    "beir": {
+        "corpus.jsonl": json_lines(DOCUMENTS),
+        "queries.jsonl": json_lines(QUERIES),
+        "qrels/test.tsv": "query-id\tcorpus-id\tscore\n7\t2\t1\n8\t2\t1\n8\t10\t1\n",
+        "qrels/train.tsv": "query-id\tcorpus-id\tscore\n7\t1\t1\n",
+    },
+    "tsv": {
+        "collection.tsv": each("{}\t{}\n", DOCUMENTS),
+        "queries.tsv": each("{}\t{}\n", QUERIES),
+        "judgements.csv": '"query_id","doc_id"\n7,2\n8,2\n8,10\n,\n',
+    },
+}
+SAVINGS = {
+    "plain": str.encode,
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "utf-16": lambda text: text.replace("\n", "\r").encode("utf-16"),
+}
+
+
+def write(folder, files, save=str.encode):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(save(text))
+    return folder
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_every_format_gives_the_same_collection(kind, saving, tmp_path):
+    collection = ranking.read_collection(write(tmp_path, FOLDERS[kind], SAVINGS[saving]))
+    assert list(collection.qrels.values()) == list(QRELS.values())
+    assert list(ranking.rank("x / y", collection).values()) == list(EXPECTED.values())
+
+
+def test_smart_queries_are_numbered_by_position_where_only_that_matches(tmp_path):
+    files = {**FOLDERS["smart"], "x.rel": "1 2 4\n2 2 -1\n2 10 1\n"}
+    collection = ranking.read_collection(write(tmp_path, files))
+    assert list(ranking.rank("x / y", collection).values()) == list(EXPECTED.values())
+    assert collection.queries == ("1", "2")
+    assert "by position" in collection.notes[0]
+
+
+def test_a_split_is_chosen_by_name(tmp_path):
+    folder = write(tmp_path, FOLDERS["beir"])
+    assert ranking.read_collection(folder, split="train").qrels == {"7": {"1": 1}}
+    with pytest.raises(ValueError, match="No judgements are named 'dev'"):
+        ranking.read_collection(folder, split="dev")
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "text", "message"),
+    [
+        ("trec", "qrels.txt", "7 0 2 1\n\n8 0 2\n8 0 10 1", r"qrels.txt, line 3: expected query"),
+        ("trec", "qrels.txt", "7 0 2 yes", "line 1: the grade 'yes'"),
+        ("trec", "qrels.txt", "7 0 2 1\n7 0 2 0", "line 2: document '2' is judged twice"),
+        ("trec", "qrels.txt", "7 0 D2 1", "None of the 1 judgements"),
+        ("trec", "qrels.txt", "# nothing", "holds no judgements"),
+        (
+            "trec",
+            "docs/b",
+            "\n<DOC><DOCNO>2</DOCNO></DOC>",
+            "b, line 2: the id '2' is already used",
+        ),
+        (
+            "trec",
+            "docs/b",
+            "<DOC><DOCNO>4</DOCNO>\n<DOC></DOC>",
+            "b, line 1: <DOC> is never closed",
+        ),
+        ("trec", "docs/b", "<DOCNO>4</DOCNO>\n</DOC>", "b, line 2: </DOC> closes nothing"),
+        ("trec", "docs/b", "<DOC>wing</DOC>", "b, line 1: the record needs one <DOCNO>"),
+        ("trec", "topics", "<top><num>7</top>", "topics, line 1: the topic has no <title>"),
+        ("trec", "topics", "wing", "has no queries.*Not recognised: topics"),
+        ("smart", "x.all", ".I 1\n.W\nwing\n.I\n.W\nheat", "x.all, line 4: expected .I and one id"),
+        ("smart", "x.all", "wing\n.I 1\n.W\nwing", "x.all, line 1: expected .I"),
+        ("smart", "x.all", ".I 1\nwing", "x.all, line 1: text follows .I"),
+        (
+            "smart",
+            "x.rel",
+            "7 2 0 0\n8 2 0 0\n8 0 10 1",
+            "line 3: expected query, document and two",
+        ),
+        ("beir", "corpus.jsonl", json_lines(DOCUMENTS) + '{"_id": 4', "line 5: .* not one JSON"),
+        ("beir", "corpus.jsonl", '{"_id": 4}', 'line 1: expected an object with an "_id" and a'),
+        ("beir", "corpus.jsonl", "[" * 10**5, "line 1: .* not one JSON"),
+        ("tsv", "queries.tsv", "7\twing\n8 heat", "line 2: expected an id, a tab"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_malformed_file_is_named_with_its_line(kind, name, text, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        ranking.read_collection(write(tmp_path, {**FOLDERS[kind], name: text}))
+
+
+def test_limits(tmp_path, monkeypatch):
+    folder = write(tmp_path, FOLDERS["beir"], SAVINGS["gzip"])
+    monkeypatch.setattr(_lines, "MAX_LINE", 40)
+    with pytest.raises(ValueError, match=r"line 1: the line exceeds the limit of 40"):
+        ranking.read_collection(folder)
+    write(folder, {"qrels/test.tsv": "7 2 1\n" * 1000}, SAVINGS["gzip"])
+    monkeypatch.setattr(decoding, "MAX_BYTES", 1000)
+    with pytest.raises(ValueError, match="once unpacked"):
+        ranking.read_collection(folder)
+
+
+def test_a_table_of_postings(tmp_path):
+    table = "query,doc,tf,doc_length,df\n7,2,1,3,2\n7,1,2,4,2\n"
+    files = {"postings.csv": table, "qrels": "7 0 2 1\n7 0 9 1\n8 0 2 1"}
+    with pytest.raises(ValueError, match=r"needs a statistics\.json"):
+        ranking.read_collection(write(tmp_path, files))
+    write(tmp_path, {"statistics.json": '{"documents": 9, "average_length": 3.5}'})
+    collection = ranking.read_collection(tmp_path)
+    assert ranking.measure("tf", collection).average_precision.tolist() == [0.25, 0]
+    assert collection.notes[0].startswith("1 of 3 judgements")
+    write(tmp_path, {"postings.csv": table + "8,2,1,5,1\n"})
+    with pytest.raises(ValueError, match=r"postings\.csv: In line 4 .* doc_length differs"):
+        ranking.read_collection(tmp_path)
+
+
+def test_runs_go_out_and_come_back(tmp_path, small):
+    run, path = ranking.rank(ranking.bm25(), small), tmp_path / "bm25.run"
+    ranking.write_run(run, path)
+    again = ranking.read_run(path)
+    assert [list(scores) for scores in again.values()] == [list(scores) for scores in run.values()]
+    expected = ranking.measure(ranking.bm25(), small).average_precision
+    assert (ranking.measure_run(again, small.qrels).average_precision == expected).all()
+    with pytest.raises(ValueError, match="single words"):
+        ranking.write_run({"q": {"d 1": 1.0}}, path)
+    assert ranking.read_run(path) == again
+    for text, message in [
+        ("q Q0 d 1 nan t", "line 1: expected"),
+        ("q Q0 d 1 1 t\n" * 2, "2: .* twice"),
+    ]:
+        path.write_text(text)
+        with pytest.raises(ValueError, match=message):
+            ranking.read_run(path)
+
+
+def test_an_id_of_ir_datasets(tmp_path, monkeypatch):
+    monkeypatch.setenv("IR_DATASETS_HOME", str(tmp_path / "home"))
+    ir_datasets = pytest.importorskip("ir_datasets")
+    write(tmp_path, {**FOLDERS["tsv"], "qrels": "7 0 2 1\n8 0 2 1\n8 0 10 1\n"})
+    paths = (str(tmp_path / name) for name in ("collection.tsv", "queries.tsv", "qrels"))
+    ir_datasets.registry.register("local/wings", ir_datasets.create_dataset(*paths))
+    assert ranking.rank("x / y", ranking.read_collection("local/wings")) == EXPECTED
+    with pytest.raises(ValueError, match="neither a folder nor an id"):
+        ranking.read_collection("local/missing")
