@@ -5,16 +5,19 @@ from jaxstrijov.selection._criteria import Criteria, criteria
 from jaxstrijov.selection._fit import Fit, squared_error
 from jaxstrijov.selection._lasso import elastic_net, lasso
 from jaxstrijov.selection._least_squares import least_squares
+from jaxstrijov.selection._leave_one_out import LeaveOneOut, ridge_leave_one_out
 from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso_path
 from jaxstrijov.selection._qpfs import qpfs_importance
 from jaxstrijov.selection._ridge import ridge
 from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector, working_bytes
+from jaxstrijov.selection._sparse import ridge_many
 
 __all__ = [
     "SELECTORS",
     "Comparison",
     "Criteria",
     "Fit",
+    "LeaveOneOut",
     "Path",
     "Selector",
     "compare",
@@ -27,6 +30,8 @@ __all__ = [
     "least_squares",
     "qpfs_importance",
     "ridge",
+    "ridge_leave_one_out",
+    "ridge_many",
     "select",
     "selector",
     "squared_error",

@@ -1,0 +1,194 @@
+"""A block is a primitive with what it has learnt from some fields. Here blocks meet objects."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from jaxstrijov import batch
+from jaxstrijov._base import callers
+from jaxstrijov.features import _objects
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series
+from jaxstrijov.features._objects import Field, Fields
+
+# Series are padded to a multiple of this many values, which fills a core's widest registers.
+_LANES = 16
+# With more columns than this for each channel, one series alone fills a core's cache.
+_MOST_LIGHT_COLUMNS = 256
+# Roughly the working memory for each value of a series, in a light and in a heavy block.
+_LIGHT_BYTES, _HEAVY_BYTES = 64, 512
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Block:
+    """Neighbouring columns of the design matrix."""
+
+    primitive: Primitive
+    fields: tuple[Field, ...]
+    learnt: Learnt
+
+    @property
+    def heavy(self) -> bool:
+        """Whether series should go through it one after another on a CPU."""
+        channels = self.fields[0].channels
+        return 0 < channels * _MOST_LIGHT_COLUMNS < len(self.learnt.columns)
+
+
+def view(primitive: Primitive, names: Sequence[str], fields: Fields) -> Any:
+    """The objects in the form that a primitive takes."""
+    if primitive.takes == "series":
+        return fields[names[0]]
+    if primitive.takes == "text":
+        column = fields[names[0]]
+        return [str(text) for text in column.astype(object).where(column.notna(), "")]
+    return pd.DataFrame({name: fields[name].array for name in names}, fields[names[0]].index)
+
+
+def check_lengths(name: str, least: int, series: Any, first: int = 0) -> None:
+    """Refuse a series that is too short for a primitive. `first` numbers the first object."""
+    if (lengths := _objects.lengths(series)).min() < least:
+        raise ValueError(
+            f"The primitive {name} needs series of at least {least} points, but object "
+            f"{first + int(lengths.argmin())} has {lengths.min()}. Remove that object, or choose "
+            "primitives with a smaller least length."
+        )
+
+
+def padded(series: Any, width: int) -> Series:
+    """The series of a field, with zeros up to `width`."""
+    lengths: Any = _objects.lengths(series)
+    if isinstance(series, jax.Array):
+        values = series.astype(callers.float_dtype(series))
+        return Series(jnp.pad(values, ((0, 0), (0, 0), (0, width - values.shape[2]))), lengths)
+    whole: Any = np.zeros((len(series), len(series[0]), width))
+    if series.ndim == 3:
+        whole[..., : series.shape[2]] = series
+    else:
+        for row, one in zip(whole, series, strict=True):
+            row[:, : one.shape[1]] = one
+    return Series(whole, lengths)
+
+
+def widths(lengths: np.ndarray, longest: int) -> np.ndarray:
+    """How far to pad each series. That depends on no other series, and so neither does its row.
+
+    Shorter series than the longest in training go down in steps of four and longer ones up in steps
+    of two, so that few programs are compiled.
+    """
+    doublings = np.ceil(np.log2(np.maximum(lengths, _LANES) / (longest + -longest % _LANES)))
+    doublings = np.where(doublings < 0, 2 * np.ceil(doublings / 2), doublings)
+    return _LANES * np.ceil(-(-longest // _LANES) * 2**doublings).astype(int)
+
+
+def encoded(block: Block, fields: Fields) -> Any:
+    """A block's texts or columns as numbers."""
+    assert block.primitive.encode is not None
+    objects = view(block.primitive, [field.name for field in block.fields], fields)
+    result = block.primitive.encode(objects, block.learnt.vocabulary)
+    return scipy.sparse.csr_array(result) if scipy.sparse.issparse(result) else np.asarray(result)
+
+
+def matrices(
+    blocks: Sequence[Block], fields: Fields, parameters: Sequence[Parameters], first: int = 0
+) -> list[Any]:
+    """Each block's matrix [object, column]. `first` numbers the first object, for messages."""
+    results: list[Any] = [None] * len(blocks)
+    together: dict[tuple[Field, bool], list[int]] = {}
+    for j, block in enumerate(blocks):
+        if block.primitive.takes == "series":
+            series = fields[block.fields[0].name]
+            check_lengths(block.primitive.name, block.learnt.least_length, series, first)
+            together.setdefault((block.fields[0], block.heavy), []).append(j)
+        elif block.primitive.apply is None:
+            results[j] = encoded(block, fields)
+        else:
+            (results[j],) = run([block], encoded(block, fields), [parameters[j]])
+    for (field, _), members in together.items():
+        own = [blocks[j] for j in members], [parameters[j] for j in members]
+        for j, matrix in zip(members, _by_width(*own, fields[field.name], field), strict=True):
+            results[j] = matrix
+    for block, matrix in zip(blocks, results, strict=True):
+        _check(block, matrix, _objects.count(fields), first)
+    return results
+
+
+def _by_width(
+    blocks: Sequence[Block], parameters: Sequence[Parameters], series: Any, field: Field
+) -> Sequence[Any]:
+    each = widths(_objects.lengths(series), field.longest)
+    if (each == each[0]).all():
+        return run(blocks, padded(series, each[0]), parameters)
+    parts = [run(blocks, padded(series[each == w], w), parameters) for w in np.unique(each)]
+    back = np.argsort(np.argsort(each, kind="stable"))
+    library = jnp if callers.from_jax(parts) else np
+    return [library.concatenate(pieces)[back] for pieces in zip(*parts, strict=True)]
+
+
+def _check(block: Block, matrix: Any, objects: int, first: int) -> None:
+    name, columns = block.primitive.name, block.learnt.columns
+    if matrix.shape != (objects, len(columns)):
+        raise ValueError(
+            f"The primitive {name} names {len(columns)} columns, but for {objects} objects its "
+            f"result has the shape {matrix.shape}. It must give one number for each column."
+        )
+    sparse = scipy.sparse.issparse(matrix)
+    if not callers.from_jax(matrix) and not np.isfinite(matrix.data if sparse else matrix).all():
+        entries = scipy.sparse.coo_array(matrix)
+        row, column = (axis[np.isfinite(entries.data).argmin()] for axis in entries.coords)
+        raise ValueError(
+            f"The primitive {name} gives no finite number for {columns[column]!r} of object "
+            f"{first + row}. Rescale that object's values, or correct the primitive."
+        )
+
+
+class _Stage(NamedTuple):
+    """The part of a block that a compiled program depends on."""
+
+    apply: Callable[..., jax.Array]
+    settings: tuple[tuple[str, Any], ...]
+
+
+def run(blocks: Sequence[Block], items: Any, parameters: Sequence[Parameters]) -> Sequence[Any]:
+    """Apply blocks that are equally heavy to the same padded series or encoded rows, in chunks."""
+    stages, arrays = [], []
+    for block in blocks:
+        assert block.primitive.apply is not None
+        entries = block.learnt.vocabulary.items()
+        arrays.append({key: value for key, value in entries if isinstance(value, np.ndarray)})
+        settings = [pair for pair in entries if not isinstance(pair[1], np.ndarray | list)]
+        stages.append(_Stage(block.primitive.apply, tuple(sorted(settings))))
+    shared = [list(parameters), arrays]
+    if callers.from_jax(items, parameters):
+        dtype = callers.float_dtype(items, parameters)
+        items, shared = jax.tree.map(
+            lambda leaf: jnp.asarray(leaf, dtype if leaf.dtype.kind == "f" else None),
+            (items, shared),
+        )
+    heavy, values = blocks[0].heavy, jax.tree.leaves(items)[0]
+    item_bytes = (_HEAVY_BYTES if heavy else _LIGHT_BYTES) * values.size // len(values)
+    function = functools.partial(_rows, tuple(stages), heavy and jax.default_backend() == "cpu")
+    return batch.map(
+        function, items, *shared, item_bytes=item_bytes, vectorised=True, label="Features"
+    )
+
+
+def _rows(
+    stages: tuple[_Stage, ...],
+    in_turn: bool,
+    items: Any,
+    parameters: list[Parameters],
+    arrays: list[dict[str, jax.Array]],
+) -> list[jax.Array]:
+    def one(item: Any) -> list[jax.Array]:
+        return [
+            jnp.ravel(stage.apply(own, item, {**dict(stage.settings), **vocabulary}))
+            for stage, own, vocabulary in zip(stages, parameters, arrays, strict=True)
+        ]
+
+    return jax.lax.map(one, items) if in_turn else jax.vmap(one)(items)

@@ -1,0 +1,143 @@
+"""Weight of evidence over the bins and categories of a table's columns."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from jaxstrijov._base import inputs
+from jaxstrijov._base.encoding import label
+from jaxstrijov.features import _targets
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary
+
+_FOLDS = 10
+# By default a column has half the cube root of the rows as bins, within these bounds.
+_FEWEST_BINS, _MOST_BINS = 3, 20
+
+
+def evidence(bins: int | None = None, smoothing: float = 10.0) -> Primitive:
+    """Each value's weight of evidence: how far its bin or category shifts the target's log odds.
+
+    A bin with n rows and e events has `logit((e + s * p) / (n + s)) - logit(p)`, where p is the
+    overall rate and s the smoothing. With many classes there is a column for each. In a regression
+    it is the shift of the mean, in standard deviations. Missing values have their own bin, and
+    a category that training has seen once or never gets 0. `Model.evidence` prints the table.
+
+    The model is fitted on rows that are encoded by ten-fold cross-fitting, so a column of ids
+    carries no signal.
+
+    Args:
+        bins: The most bins for a column of numbers, which hold equal shares of the rows. By default
+            it grows with the rows, from 3 to 20.
+        smoothing: As many rows at the overall rate are added to each bin.
+    """
+    most = None if bins is None else inputs.count(bins, "bins", 2, 1000)
+    smoothing = inputs.number(smoothing, "smoothing", 0, strict=True)
+
+    def learn(generator: np.random.Generator, table: pd.DataFrame, target: Target | None) -> Learnt:
+        if target is None:
+            raise ValueError("The primitive evidence learns from the target. Pass y.")
+        count = most or int(np.clip(round(len(table) ** (1 / 3) / 2), _FEWEST_BINS, _MOST_BINS))
+        cuts = [_cuts(column, count) for _, column in table.items()]
+        vocabulary: Vocabulary = {"cuts": cuts}
+        codes = _encode(table, vocabulary)
+        size = _starts(cuts)[-1] + 1
+
+        def weigh(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+            return _weights(codes[rows], target.values[rows], size, smoothing, target)
+
+        folds = _targets.deal(generator, target.strata, _FOLDS)
+        training = np.empty((*codes.shape, target.values.shape[1]))
+        for fold in np.unique(folds):
+            training[folds == fold] = weigh(folds != fold)[0][codes[folds == fold]]
+        vocabulary["weights"], vocabulary["rows"], vocabulary["sums"] = weigh(folds >= 0)
+        names = [f"evidence of {name}{ending}" for name in table for ending in endings(target)]
+        return Learnt(
+            names, vocabulary, standardise=False, training=training.reshape(len(table), -1)
+        )
+
+    return Primitive("evidence", learn, _apply, _encode, takes="table")
+
+
+def endings(target: Target) -> list[str]:
+    """What tells apart the columns of one field."""
+    if (columns := target.values.shape[1]) == 1:
+        return [""]
+    return [f" for {label(name)}" for name in target.classes or range(columns)]
+
+
+def _cuts(column: pd.Series, bins: int) -> dict[str, list[Any]]:
+    """A category's levels, or the upper edges of all but the last bin."""
+    if column.dtype != np.float64:
+        counts = column.value_counts()
+        counts = counts.groupby([label(value) for value in counts.index]).sum()
+        # A category of one row, such as an id, would only repeat that row's target.
+        return {"levels": [level for level in counts.index[counts > 1] if level]}
+    values = column.dropna().to_numpy()
+    if len(edges := np.unique(values)) > bins:
+        inner = np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf")
+        # Where most rows hold the largest value, it still gets a bin of its own.
+        edges = np.unique([*np.minimum(inner, edges[-2]), edges[-1]])
+    return {"edges": edges[:-1].tolist()}
+
+
+def _starts(cuts: list[dict[str, list[Any]]]) -> list[int]:
+    """Where each column's bins begin in one list of all. The first of them holds missing values."""
+    sizes = [len(own["levels"]) + 1 if "levels" in own else len(own["edges"]) + 2 for own in cuts]
+    return np.cumsum([0, *sizes]).tolist()
+
+
+def _encode(table: pd.DataFrame, vocabulary: Vocabulary) -> np.ndarray:
+    """Each cell's bin, [object, column]. The bin after all the others is for unseen categories."""
+    starts = _starts(vocabulary["cuts"])
+    codes = np.empty(table.shape, np.int32)
+    for j, own in enumerate(vocabulary["cuts"]):
+        column = table.iloc[:, j]
+        if "edges" in own:
+            bins = 1 + np.searchsorted(own["edges"], column.to_numpy())
+            codes[:, j] = starts[j] + np.where(column.isna(), 0, bins)
+        else:
+            found, values = pd.factorize(column)
+            # pandas codes a missing value as -1, which picks the last entry.
+            bins = pd.Index(["", *own["levels"]]).get_indexer([*map(label, values), ""])[found]
+            codes[:, j] = np.where(bins < 0, starts[-1], starts[j] + bins)
+    return codes
+
+
+def _weights(
+    codes: np.ndarray, y: np.ndarray, size: int, smoothing: float, target: Target
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each bin's weights [bin, target], its rows, and its sums of the target."""
+    rows = np.bincount(codes.ravel(), minlength=size)
+    repeated = (np.repeat(values, codes.shape[1]) for values in y.T)
+    sums = np.column_stack([np.bincount(codes.ravel(), values, size) for values in repeated])
+    overall = y.mean(axis=0, keepdims=True)
+    shift = (sums - rows[:, None] * overall) / (rows[:, None] + smoothing)
+    if target.classes is None:
+        spread = target.values.std(axis=0, keepdims=True)
+        return shift / np.where(spread > 0, spread, 1), rows, sums
+    # A class that these rows lack, or fill, shifts nowhere.
+    overall = np.where(overall % 1 == 0, 0.5, overall)
+    return logit(overall + shift) - logit(overall), rows, sums
+
+
+def _apply(parameters: Parameters, codes: jax.Array, vocabulary: Vocabulary) -> jax.Array:
+    return vocabulary["weights"][codes]
+
+
+def bin_table(names: list[str], vocabulary: Vocabulary, suffixes: list[str]) -> pd.DataFrame:
+    """A row for each bin of each column."""
+    fields, bins = [], []
+    for name, own in zip(names, vocabulary["cuts"], strict=True):
+        edges = ["-inf", *map(label, own.get("edges", ())), "inf"]
+        ranges = [f"({low}, {high}]" for low, high in zip(edges, edges[1:], strict=False)]
+        bins += ["(missing)", *own.get("levels", ranges)]
+        fields += [name] * (len(bins) - len(fields))
+    rows = vocabulary["rows"][:-1]
+    frame = pd.DataFrame({"field": fields, "bin": bins, "rows": rows})
+    for j, suffix in enumerate(suffixes):
+        frame[f"mean{suffix}"] = vocabulary["sums"][:-1, j] / np.where(rows > 0, rows, np.nan)
+        frame[f"weight{suffix}"] = vocabulary["weights"][:-1, j]
+    return frame

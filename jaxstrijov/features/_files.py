@@ -1,0 +1,99 @@
+"""The files of the UCR and UEA archives of series."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxstrijov._base import cells, decoding, inputs
+from jaxstrijov._base.tables import read_table
+
+
+class Labelled(NamedTuple):
+    """Objects, their targets if the file has any, and the task if the file states it."""
+
+    objects: Any
+    y: pd.Series | None
+    task: str | None
+
+
+def read_archive(path: str | Path) -> Labelled:
+    """Read series from a .ts file, or from a .tsv file with no header and the class first.
+
+    The content tells which it is. The objects are in a form that `fit` takes, with NaN for gaps.
+
+    Raises:
+        ValueError: With the line and the cause.
+    """
+    path = Path(path)
+    text = decoding.read_text(path)
+    lines = [
+        (number, stripped)
+        for number, line in enumerate(io.StringIO(text, newline=None), start=1)
+        if (stripped := line.strip()) and not stripped.startswith(("#", "%"))
+    ]
+    if lines and lines[0][1].startswith("@"):
+        return _from_ts(lines, path)
+    table = read_table(path, header=False)
+    values = table.iloc[:, 1:]
+    # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
+    counting = (
+        values.shape[1] > 2 and (pd.to_numeric(values.iloc[0], "coerce").diff()[1:] == 1).all()
+    )
+    heading = str(table.iloc[0, 0]) not in map(str, table.iloc[1:, 0]) and counting
+    if values.empty or heading or any(cells.is_word(str(cell)) for cell in values.iloc[0]):
+        raise ValueError(
+            f"{path}, line {table.index[0]}: an archive's row is a class and then numbers. If this "
+            "is a table, name its target with --target, and add --no-header if it has no names."
+        )
+    return Labelled(
+        inputs.numeric(values, str(path), finite=False), table.iloc[:, 0], "classification"
+    )
+
+
+def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
+    words = [line.lower().split() for _, line in lines if line.startswith("@")]
+    header = {first: rest[:1] == ["true"] for first, *rest in words}
+    rows = [(number, line) for number, line in lines if not line.startswith("@")]
+    if "@data" not in header or not rows or "@attribute" in header:
+        raise ValueError(f"{path} is no .ts file: that has a line @data, with series below it.")
+    if header.get("@timestamps"):
+        raise ValueError(f"{path} has time stamps. Resample its series to even steps first.")
+    task = "regression" if header.get("@targetlabel") else None
+    task = "classification" if header.get("@classlabel") else task
+    series, labels = [], []
+    for number, line in rows:
+        channels = line.split(":")
+        labels.append(channels.pop().strip() if task else "")
+        if not channels or (task and (not labels[-1] or "," in labels[-1])):
+            raise ValueError(f"{path}, line {number}: a colon and the label must end the line.")
+        series.append(_channels(channels, f"{path}, line {number}"))
+        if len(series[-1]) != len(series[0]):
+            raise ValueError(
+                f"{path}, line {number} has {len(series[-1])} channels, but line {rows[0][0]} has "
+                f"{len(series[0])}. Correct it."
+            )
+    y = pd.Series(labels, pd.Index([number for number, _ in rows], name="line"), name="label")
+    same = len({one.shape for one in series}) == 1
+    return Labelled(np.stack(series) if same else series, y if task else None, task)
+
+
+def _channels(texts: list[str], place: str) -> np.ndarray:
+    """[channel, time], with NaN for a question mark and after a shorter channel's end."""
+    rows = [text.replace("?", "nan").split(",") for text in texts]
+    series = np.full((len(rows), max(map(len, rows))), np.nan)
+    for channel, row in zip(series, rows, strict=True):
+        try:
+            channel[: len(row)] = row
+        except ValueError:
+            word = row[
+                pd.to_numeric(pd.Series(row).replace("(?i)nan", "0", regex=True), "coerce")
+                .isna()
+                .argmax()
+            ]
+            raise ValueError(
+                f"{place} has {word.strip()[:40]!r} where a number is needed. Write ? for a gap."
+            ) from None
+    return series

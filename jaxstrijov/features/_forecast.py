@@ -1,0 +1,190 @@
+"""Forecasts of one long series: each time is an object, and its next values are the targets."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import scipy.fft
+
+from jaxstrijov._base import inputs
+from jaxstrijov._base.callers import Array
+from jaxstrijov._base.plots import COLOURS, panels
+from jaxstrijov._base.reports import Report, Table
+from jaxstrijov._base.results import Study, static
+from jaxstrijov.features._fit import fit
+from jaxstrijov.features._frame import Primitive
+from jaxstrijov.features._history import lags, rolling, seasonal
+from jaxstrijov.features._model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The default window covers two periods or horizons, within these bounds and a third of the series.
+_SHORTEST_WINDOW, _LONGEST_WINDOW = 16, 2048
+_FEWEST_ROWS = 8
+_LONGEST_HORIZON = 4096
+# Only the latest times are fitted, as many as make this many numbers in windows and targets.
+_MOST_CELLS = 2**26
+# A period must repeat this often, and its autocorrelation must reach this and stand out from noise.
+_LEAST_REPEATS, _LEAST_CORRELATION, _STANDARD_ERRORS = 4, 0.3, 4
+
+
+class Forecaster(Study):
+    """What `features.forecast` returns.
+
+    Attributes:
+        model: Predicts each step's change from the last value.
+        recent: The last window of the series.
+        length: How long the series was.
+        period: Its seasonal period, or 1 if it has none.
+    """
+
+    model: Model
+    recent: Array
+    length: int = static()
+    period: int = static()
+
+    def predict(self, series: Any = None) -> np.ndarray:
+        """The next values [step] of the fitted series, or of `series`.
+
+        `series` must start when the fitted one did, or whole periods apart from it.
+        """
+        now = self if series is None else self.after(series)
+        return self._ahead({"history": now.recent[None], "time": [now.length - 1]})[0]
+
+    def predict_all(self, series: Any, start: int = 0) -> np.ndarray:
+        """The forecasts [origin, step] from each time, from `start` on, that ends a full window."""
+        return self._ahead(self._objects(read_series(series), start))
+
+    def transform(self, series: Any, start: int = 0) -> np.ndarray:
+        """The design matrix for the same origins. The row for a time sees no later value."""
+        return self.model.transform(self._objects(read_series(series), start))
+
+    def _objects(self, values: np.ndarray, first: int) -> dict[str, Any]:
+        if len(values) < len(self.recent):
+            raise ValueError(
+                f"This forecaster needs the last {len(self.recent):,} values, but the series has "
+                f"{len(values):,}. Give a longer one."
+            )
+        first = max(inputs.count(first, "start", 0, len(values) - 1), len(self.recent) - 1)
+        return _windows(values, len(self.recent), first, len(values))
+
+    def _ahead(self, objects: dict[str, Any]) -> np.ndarray:
+        return self.model.scores(objects) + objects["history"][:, -1:]
+
+    def save(self, path: str | Path) -> None:
+        """Write the forecaster to one .npz file, which `features.load` reads."""
+        from jaxstrijov.features._storage import save
+
+        save(self, Path(path))
+
+    def after(self, series: Any) -> "Forecaster":
+        """The same model, set to forecast from the end of `series`; see `predict`."""
+        values = read_series(series)
+        recent = self._objects(values, len(values) - 1)["history"][0]
+        return dataclasses.replace(self, recent=recent.copy(), length=len(values))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The forecast for each step."""
+        ahead = self.predict()
+        return pd.DataFrame({"step": np.arange(1, len(ahead) + 1), "forecast": ahead})
+
+    def report(self) -> Report:
+        """The settings and the forecast."""
+        frame = self.to_frame()
+        season = f"a period of {self.period:,}" if self.period > 1 else "no period"
+        summary = (
+            f"Ridge regression on {len(self.model.columns):,} features of the last "
+            f"{len(self.recent):,} values, with {season}."
+        )
+        return Report(f"Forecast after {self.length:,} values", [summary, Table("Forecast", frame)])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The last window and the forecast."""
+        (ax,) = panels(ax, size=(8, 4))
+        ahead = np.r_[self.recent[-1], self.predict()]
+        ax.plot(np.arange(-len(self.recent), 0) + 1, self.recent, color=COLOURS[0], label="series")
+        ax.plot(np.arange(len(ahead)), ahead, color=COLOURS[1], label="forecast")
+        ax.set(xlabel="steps after the last value", title="Forecast")
+        ax.legend(frameon=False)
+        return ax
+
+
+def forecast(
+    series: Any,
+    horizon: int,
+    primitives: Sequence[Primitive] | None = None,
+    seed: int = 0,
+    *,
+    period: int | None = None,
+    window: int | None = None,
+) -> Forecaster:
+    """Fit a ridge model for each of the next `horizon` steps of one series.
+
+    Args:
+        series: [time], evenly spaced and with no missing value.
+        horizon: How many steps ahead.
+        primitives: By default lags, rolling statistics and seasonal terms. An object has the fields
+            "history", which is the window up to a time, and "time", its position in the series.
+        seed: For primitives that draw.
+        period: The length of the longest season, or 1 for none. By default it is the highest peak
+            of the autocorrelation, if one stands out.
+        window: How many values a row sees. By default two periods or two horizons.
+
+    >>> from jaxstrijov import features
+    >>> features.forecast([3, 1, 4, 2] * 20, horizon=3).predict().round(3)
+    array([3., 1., 4.])
+    """
+    values = read_series(series)
+    horizon = inputs.count(horizon, "horizon", high=_LONGEST_HORIZON)
+    period = find_period(values) if period is None else inputs.count(period, "period")
+    if window is None:
+        wanted = max(2 * period + 1, 2 * horizon, _SHORTEST_WINDOW)
+        window = max(min(wanted, _LONGEST_WINDOW, (len(values) - horizon) // 3), 2)
+    window = inputs.count(window, "window", 2)
+    stop = len(values) - horizon
+    if stop - window + 1 < _FEWEST_ROWS:
+        raise ValueError(
+            f"A window of {window:,} and a horizon of {horizon:,} need a series of at least "
+            f"{window + horizon + _FEWEST_ROWS - 1:,} values to fit, not {len(values):,}. "
+            "Shorten them."
+        )
+    if primitives is None:
+        sizes = [size for size in (period, window // 4, window) if 2 <= size <= window]
+        primitives = [lags(window), rolling(sizes), *([seasonal(period)] if period > 1 else [])]
+    first = max(window - 1, stop - _MOST_CELLS // (window + horizon))
+    later = np.lib.stride_tricks.sliding_window_view(values[first + 1 :], horizon)
+    changes = later - values[first:stop, None]
+    model = fit(_windows(values, window, first, stop), changes, primitives, seed, task="regression")
+    return Forecaster(model, values[-window:].copy(), len(values), period)
+
+
+def read_series(series: Any) -> np.ndarray:
+    """One series as [time]. A gap is refused, because filling it would look into the future."""
+    values = inputs.numeric(series, "series")
+    if values.size < 2 or values.size != len(values):
+        raise ValueError(f"series must be one list of values, but its shape is {values.shape}.")
+    return values.ravel()
+
+
+def _windows(values: np.ndarray, window: int, first: int, stop: int) -> dict[str, Any]:
+    """The objects for the times from `first` up to `stop`."""
+    history = np.lib.stride_tricks.sliding_window_view(values[first - window + 1 : stop], window)
+    return {"history": history, "time": np.arange(first, stop)}
+
+
+def find_period(values: np.ndarray) -> int:
+    """The lag of the highest peak in the autocorrelation of the differences, or else 1."""
+    changes = np.diff(values)
+    changes = changes - changes.mean()
+    size = scipy.fft.next_fast_len(2 * len(changes))
+    sums = scipy.fft.irfft(np.abs(scipy.fft.rfft(changes, size)) ** 2, size)
+    lag = np.arange(2, min(len(values) // _LEAST_REPEATS, _LONGEST_WINDOW) + 1)
+    # Dividing by the root of the overlap lets a week beat its days, but not two weeks beat one.
+    heights = sums[lag] / np.sqrt(1 - lag / len(changes))
+    least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(len(changes))) * sums[0]
+    peaks = (sums[lag] > sums[lag - 1]) & (sums[lag] >= sums[lag + 1]) & (heights > least)
+    return int(lag[peaks][heights[peaks].argmax()]) if peaks.any() else 1

@@ -1,0 +1,189 @@
+"""Shapelets: how close a series comes to a short pattern."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base import inputs
+from jaxstrijov._base.linalg import matmul
+from jaxstrijov.features import _objects, _windows
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Target, Vocabulary
+
+# The default pattern covers this share of the median series, up to a length that stays cheap.
+_PATTERN_SHARE, _LONGEST_DEFAULT = 0.2, 128
+_LEAST_LENGTH = 3
+
+# The settings of Guillaume et al. (2022): 11 points, four in five compared by shape alone, and an
+# occurrence is as near as the nearest 5% to 10% of the windows of a series of the same class.
+_POINTS, _RAW_EVERY, _NEAR_SHARES = 11, 5, (0.05, 0.1)
+_PER_GROUP, _EXAMPLES = 128, 16
+_MOST_CHANNELS = 3
+# A window flatter than this, in training variances, is not stretched to unit variance.
+_LEAST_VARIANCE = 1e-6
+# The last bits of a distance are replaced by its position, so that one minimum finds both.
+_POSITIONS = 256
+
+
+def shapelets(count: int = 8, length: int | None = None, softness: float = 0.1) -> Primitive:
+    """The soft minimum of the distances to a pattern, which gradients can learn.
+
+    With d[t] the mean squared difference between a pattern and the window at t, the feature is
+    `-softness * log(mean(exp(-d / softness)))` (after Grabocka et al., 2014). The parameter
+    `patterns` [shapelet, channel, time] starts as random windows of the training series. It is in
+    training standard deviations: the vocabulary holds their `centre` and `scale`.
+
+    Args:
+        count: How many patterns.
+        length: Their length. By default a fifth of the median series, and at most 128.
+        softness: The smaller it is, the nearer the feature is to the least distance.
+    """
+    count = inputs.count(count, "count", high=4096)
+    softness = inputs.number(softness, "softness", 0, strict=True)
+    wanted = None if length is None else inputs.count(length, "length")
+
+    def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
+        lengths = _objects.lengths(series)
+        fitting = min(round(_PATTERN_SHARE * np.median(lengths)), _LONGEST_DEFAULT, lengths.min())
+        size = wanted or max(int(fitting), _LEAST_LENGTH)
+        names = [f"distance to shapelet {j}" for j in range(count)]
+        if lengths.min() < size:
+            return Learnt(names, least_length=size)
+        vocabulary = {**_windows.scaling(_windows.pooled(generator, series)), "softness": softness}
+        rows = generator.integers(len(series), size=count)
+        starts = generator.integers(lengths[rows] - size + 1)
+        patterns = [
+            _windows.standardised(series[row][:, start : start + size], vocabulary)
+            for row, start in zip(rows, starts, strict=True)
+        ]
+        return Learnt(names, vocabulary, {"patterns": np.stack(patterns)}, size)
+
+    return Primitive("shapelets", learn, _soft_minimum)
+
+
+def _distances(patterns: Any, windows: Any) -> Any:
+    """Mean squared differences [pattern, time] of [pattern, point] and [point, time]."""
+    product = np.matmul if isinstance(windows, np.ndarray) else matmul
+    squares = (patterns**2).sum(axis=1)[:, None] + sum(windows**2)[None]
+    return (squares - 2 * product(patterns, windows)) * (1 / len(windows))
+
+
+def _soft_minimum(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
+    patterns, softness = parameters["patterns"], vocabulary["softness"]
+    count, _, size = patterns.shape
+    values = jnp.where(series.mask, _windows.standardised(series.values, vocabulary), 0)
+    starts, counted = values.shape[1] - size + 1, series.length - size + 1
+    windows = _windows.shifted(values, jnp.arange(size), starts).reshape(-1, starts)
+    distances = _distances(patterns.reshape(count, -1), windows)
+    total = jax.nn.logsumexp(-distances / softness, 1, where=jnp.arange(starts)[None] < counted)
+    return softness * (jnp.log(counted.astype(total.dtype)) - total)
+
+
+def dilated_shapelets(dilations: int = 20) -> Primitive:
+    """Many random patterns of 11 points with gaps between them: 384 columns for each dilation.
+
+    Each gives its least root mean square distance to a window, where in the series that is (from 0
+    to 1), and the share of windows that are near it (after Guillaume et al., 2022). The patterns
+    are windows of the training series, in up to three channels. The result is float32, and has no
+    gradient.
+
+    Args:
+        dilations: How many. They rise geometrically, until a pattern spans the median series.
+    """
+    count = inputs.count(dilations, "dilations", high=256)
+
+    def learn(generator: np.random.Generator, series: Any, target: Target | None) -> Learnt:
+        steps = _windows.dilations(count + 1, _POINTS - 1, np.median(_objects.lengths(series)))[:-1]
+        channels = len(series[0])
+        # Channels take turns in a random order, so that all of them are used equally.
+        turns = np.resize(generator.permutation(channels), count)[:, None]
+        others = generator.random((count, channels)) - (np.arange(channels)[None] == turns)
+        vocabulary: Vocabulary = {
+            **_windows.scaling(_windows.pooled(generator, series)),
+            "dilation": steps,
+            "by_shape": np.arange(count) % _RAW_EVERY != _RAW_EVERY // 2,
+            "channels": others.argsort(axis=1)[:, : min(-(-channels // 2), _MOST_CHANNELS)],
+            "reach": (_POINTS - 1) * int(steps[-1]),
+        }
+        strata = np.zeros(len(series)) if target is None else target.strata
+        drawn = [_draw(generator, series, strata, vocabulary, group) for group in range(count)]
+        vocabulary["patterns"], vocabulary["near"] = map(np.stack, zip(*drawn, strict=True))
+        names = [
+            f"shapelet {group * _PER_GROUP + j} every {steps[group]}"
+            + f" in channel {'+'.join(map(str, sorted(own)))}" * (channels > 1)
+            + f": {measure}"
+            for group, own in enumerate(vocabulary["channels"].tolist())
+            for measure in ("distance", "position", "occurrences")
+            for j in range(_PER_GROUP)
+        ]
+        return Learnt(names, vocabulary, least_length=_LEAST_LENGTH)
+
+    return Primitive("dilated_shapelets", learn, _nearest)
+
+
+def _spread_windows(values: Any, dilation: Any, by_shape: Any, reach: int) -> Any:
+    """[channel and point, time], in NumPy or JAX, from values that end in `reach` zeros."""
+    library = values.__array_namespace__()
+    width = values.shape[1] - reach
+    windows = _windows.shifted(values, np.arange(_POINTS, dtype=np.int32) * dilation, width)
+    centred = windows - windows[:, :1]
+    centred = centred - sum(centred[:, j, None] for j in range(_POINTS)) * (1 / _POINTS)
+    variance = sum(centred[:, j, None] ** 2 for j in range(_POINTS)) * (1 / _POINTS)
+    shapes = centred * (variance + _LEAST_VARIANCE) ** -0.5
+    return library.where(by_shape, shapes, windows).reshape(-1, width)
+
+
+def _draw(
+    generator: np.random.Generator, series: Any, strata: np.ndarray, known: Vocabulary, group: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A group's patterns [pattern, point], and for each the squared distance that counts as near."""
+    dilation, reach = known["dilation"][group], known["reach"]
+
+    def windows_of(row: int) -> np.ndarray:
+        values = _windows.standardised(series[row], known)[known["channels"][group]]
+        padded = np.pad(values.astype(np.float32), ((0, 0), (0, reach)))
+        windows = _spread_windows(padded, dilation, known["by_shape"][group], reach)
+        return windows[:, : max(values.shape[1] - (_POINTS - 1) * dilation, 1)]
+
+    patterns, near, each = [], [], _PER_GROUP // _EXAMPLES
+    for row in generator.integers(len(series), size=_EXAMPLES):
+        windows = windows_of(row)
+        patterns.append(windows[:, generator.integers(windows.shape[1], size=each)].T)
+        alike = np.flatnonzero(strata == strata[row])
+        other = generator.choice(alike[alike != row] if len(alike) > 1 else alike)
+        ordered = np.sort(_distances(patterns[-1], windows_of(other)), axis=1)
+        last = ordered.shape[1] - 1
+        below = (generator.uniform(*_NEAR_SHARES, each) * last).astype(int)
+        near.append(sum(ordered[range(each), np.minimum(below + j, last)] for j in (0, 1)) / 2)
+    return np.concatenate(patterns), np.concatenate(near)
+
+
+def _nearest(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
+    values = _windows.standardised(jax.lax.stop_gradient(series.values), vocabulary)
+    values = jnp.where(series.mask, values, 0).astype(jnp.float32)
+    time = jnp.arange(values.shape[1], dtype=jnp.int32)[None]
+    values = jnp.pad(values, ((0, 0), (0, vocabulary["reach"])))
+
+    def measure(group: tuple[jax.Array, ...]) -> jax.Array:
+        dilation, by_shape, channels, patterns, near = group
+        windows = _spread_windows(values[channels], dilation, by_shape, vocabulary["reach"])
+        # A series that is shorter than a pattern is compared once, with the training mean after it.
+        counted = jnp.maximum(series.length - (_POINTS - 1) * dilation, 1).astype(jnp.float32)
+        distances = _distances(patterns.astype(jnp.float32), windows)
+        distances = jnp.abs(distances) + jnp.where(time < counted, 0, np.float32(np.inf))
+        # Positive floats order as their bits do, and only integers are reduced in a vector loop.
+        bits = jax.lax.bitcast_convert_type(distances, jnp.int32)
+        place = jnp.minimum(time * (_POSITIONS / counted), _POSITIONS - 1).astype(jnp.int32)
+        least, occurrences = jax.lax.reduce(
+            (bits & -_POSITIONS | place, (distances < near[:, None]).astype(jnp.int32)),
+            (np.int32(np.iinfo(np.int32).max), np.int32(0)),
+            lambda left, right: (jnp.minimum(left[0], right[0]), left[1] + right[1]),
+            (1,),
+        )
+        distance = jnp.sqrt(jax.lax.bitcast_convert_type(least & -_POSITIONS, jnp.float32))
+        position = (least & _POSITIONS - 1).astype(jnp.float32) / _POSITIONS
+        return jnp.stack([distance, position, occurrences.astype(jnp.float32) / counted])
+
+    names = "dilation", "by_shape", "channels", "patterns", "near"
+    return jax.lax.map(measure, tuple(vocabulary[name] for name in names))

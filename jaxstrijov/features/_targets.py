@@ -1,0 +1,121 @@
+"""The target as a matrix, and folds that keep the shares of its classes."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxstrijov._base import callers, inputs, resampling
+from jaxstrijov._base.encoding import label, two_classes
+from jaxstrijov._base.text import listed
+from jaxstrijov.features._frame import Target
+
+TASKS = ("classification", "regression")
+# Whole numbers with no more different values than this are taken for classes.
+_FEW_CLASSES = 10
+# Each class has a column of indicators and a row of coefficients.
+_MOST_CLASSES = 1000
+
+_fold_of_row = jax.jit(resampling.fold_of_row)
+
+
+def read_target(y: Any, objects: int, task: str | None) -> Target:
+    """The training target. Without a `task`, its values decide between classes and numbers."""
+    if task is not None:
+        inputs.choice(task, "task", TASKS)
+    y = _shaped(y, objects)
+    if y.ndim == 2 and task == "classification":
+        raise ValueError(f"Classes need one label for each object, but y's shape is {y.shape}.")
+    if y.ndim == 2 or task == "regression" or (task is None and _are_amounts(y)):
+        return Target(inputs.numeric(y, "y").reshape(objects, -1), None)
+    keys = _keys(y)
+    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    labels = [
+        value.strip() if isinstance(value, str) else value for value in y.iloc[first].tolist()
+    ]
+    if not 2 <= len(labels) <= min(_MOST_CLASSES, max(objects - 1, 2)):
+        remedy = "If it holds amounts, set task to regression; otherwise merge rare classes."
+        raise ValueError(
+            f"The target has {len(labels):,} different {'value' if len(labels) == 1 else 'values'} "
+            f"in {objects:,} objects, such as {labels[0]!r}. "
+            + (remedy if len(labels) > 1 else "A model needs at least two classes.")
+        )
+    if len(labels) == 2:
+        order = np.argsort(two_classes(y.iloc[first]).values)
+    else:
+        numeric = all(isinstance(value, int | float) for value in labels)
+        order = np.argsort(labels) if numeric else np.arange(len(labels))
+    return _indicators(np.argsort(order)[codes], tuple(labels[j] for j in order))
+
+
+def read_like(y: Any, objects: int, classes: tuple[Any, ...] | None) -> Target:
+    """The target of new objects, with the classes of the fit."""
+    y = _shaped(y, objects)
+    if classes is None or y.ndim == 2:
+        return Target(inputs.numeric(y, "y").reshape(objects, -1), None)
+    keys = _keys(y)
+    codes = pd.Index(_keys(pd.Series(classes, dtype=object))).get_indexer(keys)
+    if (codes < 0).any():
+        raise ValueError(
+            f"The target has the class {label(y.iloc[int(codes.argmin())])!r}, which the fit has "
+            f"not seen. Its classes are {listed([repr(label(name)) for name in classes])}."
+        )
+    return _indicators(codes, classes)
+
+
+def deal(generator: np.random.Generator, strata: np.ndarray, folds: int) -> np.ndarray:
+    """Each object's fold. Every stratum is spread evenly."""
+    key = callers.as_key(int(generator.integers(2**31)))
+    padded = map(inputs.pad_rows, (np.ones(len(strata)), strata.astype(np.int32)))
+    weights, groups = padded
+    return callers.call(_fold_of_row, key, weights, np.int32(folds), groups)[: len(strata)]
+
+
+def generator_of(seed: int | jax.Array, *path: int) -> np.random.Generator:
+    """A NumPy generator for one part of a job, independent of those of the other parts."""
+    return np.random.default_rng([*jax.random.key_data(callers.as_key(seed)).tolist(), *path])
+
+
+def _shaped(y: Any, objects: int) -> pd.Series | pd.DataFrame:
+    y = np.asarray(y) if isinstance(y, jax.Array) else y
+    shape = np.shape(y)
+    if shape[:1] != (objects,) or len(shape) > 2 or 0 in shape:
+        raise ValueError(
+            f"y needs a value for each of the {objects:,} objects, but its shape is {shape}."
+        )
+    if len(shape) == 1:
+        return pd.Series(y).infer_objects()
+    return pd.DataFrame(y).infer_objects().squeeze(axis="columns")
+
+
+def _are_amounts(y: pd.Series) -> bool:
+    """Fractions are, and so are many whole numbers unless they count the classes from 0 or 1."""
+    if isinstance(y.dtype, pd.CategoricalDtype) or y.dtype.kind == "b":
+        return False
+    distinct = pd.Series(y.dropna().unique())
+    if y.dtype.kind not in "iuf":
+        # Numbers with a typing error must get their message, and not become classes.
+        mostly = pd.to_numeric(distinct, errors="coerce").notna().mean() > 1 / 2
+        if not (mostly and len(distinct) > _FEW_CLASSES):
+            return False
+    values = np.unique(inputs.numeric(y, "y"))
+    if len(values) <= 2 or (values % 1).any():
+        return len(values) > 2
+    if len(values) <= _FEW_CLASSES:
+        return len(values) == len(y)
+    codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    return not (codes and 2 * len(values) <= len(y))
+
+
+def _keys(y: pd.Series) -> np.ndarray:
+    """The labels as text, so that 2 and 2.0, or Yes and yes, are one class."""
+    codes, values = pd.factorize(y)
+    keys = np.array([*(label(value).casefold() for value in values), ""], object)[codes]
+    inputs.numeric(pd.Series(np.where(keys == "", np.nan, 0), y.index, name=y.name), "y")
+    return keys
+
+
+def _indicators(codes: np.ndarray, classes: tuple[Any, ...]) -> Target:
+    marked = np.arange(len(classes) == 2, len(classes))
+    return Target((codes[:, None] == marked[None]).astype(np.float64), classes)

@@ -1,0 +1,76 @@
+"""What the series primitives share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base.linalg import centre, divide
+from jaxstrijov.features._frame import Series
+
+# A vocabulary's scales and edges are learnt from about this many values of each channel.
+_POOLED_VALUES = 2**18
+
+
+def per_channel(series: Any, names: Sequence[str]) -> list[str]:
+    """The names of the same features for every channel in turn."""
+    if (channels := len(series[0])) == 1:
+        return list(names)
+    return [f"{name} of channel {channel}" for channel in range(channels) for name in names]
+
+
+def pooled(generator: np.random.Generator, series: Any) -> np.ndarray:
+    """The values of some series, [channel, value]."""
+    wanted = max(_POOLED_VALUES // series[0].shape[1], 16)
+    chosen = generator.permutation(len(series))[:wanted]
+    return np.concatenate([series[row] for row in chosen], axis=1, dtype=np.float64)
+
+
+def scaling(values: np.ndarray) -> dict[str, np.ndarray]:
+    """The centre and scale of each row of `values`, [row, 1]. A constant has scale 1."""
+    shifted = values - values[:, :1]
+    spread = shifted.std(axis=1, keepdims=True)
+    middle = values[:, :1] + shifted.mean(axis=1, keepdims=True)
+    return {"centre": middle, "scale": np.where(spread > 0, spread, 1)}
+
+
+def standardised(values: Any, vocabulary: dict[str, Any]) -> Any:
+    """Values [channel, time] in the units of the training series."""
+    return (values - vocabulary["centre"]) / vocabulary["scale"]
+
+
+def deviations(series: Series) -> tuple[jax.Array, jax.Array]:
+    """The values less their channel's mean, with zeros for padding, and those means."""
+    values, mean = centre(series.values.T, series.mask[0].astype(series.values.dtype))
+    return jnp.where(series.mask, values.T, 0), mean
+
+
+def correlations(series: Series, lags: int) -> jax.Array:
+    """Autocorrelations at the first `lags` lags from 0, [channel, lag]. A constant has zeros."""
+    centred, _ = deviations(series)
+    size = 2 * centred.shape[1]
+    spectrum = jnp.fft.rfft(centred, size)
+    sums = jnp.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, :lags]
+    sums = jnp.pad(sums, ((0, 0), (0, lags - sums.shape[1])))
+    within = jnp.arange(lags)[None] < series.length
+    return jnp.where(within, divide(sums, sums[:, :1]), 0)
+
+
+def shifted(values: Any, starts: Any, width: int) -> Any:
+    """`values[:, start : start + width]` for each start, [channel, start, time], in NumPy or JAX."""
+    if isinstance(values, np.ndarray):
+        return np.lib.stride_tricks.sliding_window_view(values, width, axis=1)[:, starts]
+    return jax.vmap(lambda at: jax.lax.dynamic_slice_in_dim(values, at, width, 1), 0, 1)(starts)
+
+
+def dilations(count: int, span: int, length: float) -> np.ndarray:
+    """Dilations in geometric steps, up to the one that stretches `span` gaps over `length`."""
+    return np.geomspace(1, max((length - 1) / span, 1), count).astype(np.int32)
+
+
+def smooth_step(distance: jax.Array) -> jax.Array:
+    """0 below -1 and 1 above 1, joined by a cubic, so that a bin's edge has a gradient."""
+    near = jnp.clip(distance, -1, 1)
+    return 0.5 + near * (3 - near * near) / 4
