@@ -24,7 +24,8 @@ from jaxstrijov._base import callers, files
 from jaxstrijov.batch import _cluster
 from jaxstrijov.batch._fingerprint import fingerprint
 
-Parameters, Result = ParamSpec("Parameters"), TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 FORMAT = 1
 _MARK = "checkpoint.json"

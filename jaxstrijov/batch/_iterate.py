@@ -73,7 +73,7 @@ def _stacked(earlier: list[np.ndarray], infos: list[list[np.ndarray]]) -> list[n
 def _save(
     store: _checkpoint.Store, number: int, state: Any, following: Any, infos: list[np.ndarray]
 ) -> None:
-    if jax.tree.structure(state) != jax.tree.structure(following):
+    if len({jax.tree.structure(state), jax.tree.structure(following)}) > 1:
         raise ValueError("To be saved, a state must keep its pytree structure from step to step.")
     leaves = [jax.random.key_data(x) if callers.is_key(x) else x for x in jax.tree.leaves(state)]
     store.write(_FILE, [np.asarray(leaf) for leaf in (number, *leaves, *infos)])
@@ -86,7 +86,7 @@ def _restore(store: _checkpoint.Store | None, start: State) -> tuple[int, State,
 
     def like(model: Any, saved: np.ndarray) -> Any:
         if callers.is_key(model):
-            return jax.random.wrap_key_data(saved, impl=jax.random.key_impl(model))
+            return jax.random.wrap_key_data(jnp.asarray(saved), impl=jax.random.key_impl(model))
         if isinstance(model, jax.Array):
             return jnp.asarray(saved)
         return (

@@ -139,7 +139,7 @@ def test_a_full_disk_loses_nothing_that_was_saved(tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return write_bytes(path, content)
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left.*goes on"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*goes on"):
         patch.setattr(Path, "write_bytes", until_full)
         study([10], checkpoint=tmp_path)
     resumed = study([10], checkpoint=tmp_path)
