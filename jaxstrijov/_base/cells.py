@@ -1,5 +1,7 @@
 """Cells of text become columns of numbers, in whichever convention the file writes them."""
 
+import contextlib
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -17,6 +19,9 @@ MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "<na>")
 # Spaces of several widths, and Swiss apostrophes: these mark thousands in either convention.
 _GAPS = " \u00a0\u2009\u202f'\u2019"
 _MINUS = "\u2212"
+
+# Enough rows for a column of measurements to show its decimal mark.
+_HEAD_ROWS = 16
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -53,6 +58,24 @@ def _numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     return values
 
 
+def _readings(cells: pa.Array, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's number with a decimal point and with a decimal comma, or NaN."""
+    width = missing.shape[1]
+    head = cells[: _HEAD_ROWS * width]
+    only_point = ~np.isnan(_numbers(head, ".")) & np.isnan(_numbers(head, ","))
+    pointed = only_point.reshape(-1, width).any(axis=0)
+    point, comma = np.full((2, *missing.shape), np.nan)
+    # Columns that have shown a decimal point need no pattern, if their cells all convert.
+    with contextlib.suppress(pa.ArrowInvalid):
+        plain = ~missing & pointed[None]
+        point[plain] = (cells if plain.all() else cells.filter(plain.ravel())).cast(pa.float64())
+    rest = ~missing & ~np.isfinite(point)
+    with ThreadPoolExecutor() as pool:
+        read = functools.partial(_numbers, cells.filter(rest.ravel()))
+        point[rest], comma[rest] = pool.map(read, ".,")
+    return point, comma
+
+
 def to_frame(
     cells: pa.Array, names: Sequence[str], lines: pd.Index, separator: str | None, path: Path
 ) -> pd.DataFrame:
@@ -62,9 +85,10 @@ def to_frame(
     """
     shape = len(lines), len(names)
     cells = pc.utf8_trim_whitespace(cells)
-    with ThreadPoolExecutor() as pool:
-        point, comma = pool.map(lambda decimal: _numbers(cells, decimal).reshape(shape), ".,")
-    missing = np.asarray(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING))).reshape(shape)
+    missing = np.asarray(pc.binary_length(cells)) <= max(map(len, MISSING))
+    missing[missing] = pc.is_in(pc.ascii_lower(cells.filter(missing)), pa.array(MISSING))
+    missing = missing.reshape(shape)
+    point, comma = _readings(cells, missing)
     number = ~(np.isnan(point) & np.isnan(comma))
     words = (~number & ~missing).sum(axis=0)
     numeric = number.sum(axis=0) >= words

@@ -11,6 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from jaxstrijov._base import decoding
 from jaxstrijov._base.text import listed
 
@@ -19,6 +23,10 @@ HEAD_ROWS = 200
 
 # In the order that breaks ties: a comma may also be a decimal mark, and a tab is never text.
 _SEPARATORS = "\t;,|"
+
+# All that `str.strip` removes, and a cell in quotes that is sure to hold something else.
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_QUOTED = r'^"(?P<inside>[^"\pZ\pC][^"]*)"\n?$'
 
 # A worksheet's cells that hold a value, and the memory that calamine takes for each cell.
 _FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^<>/]*>')
@@ -33,13 +41,46 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-def from_text(text: str) -> tuple[Iterator[Record], str]:
-    """The records of delimited text, and its separator."""
+class Delimited(NamedTuple):
+    """Lines of text, and what separates their cells."""
+
+    lines: list[str]
+    separator: str
+
+    def records(self) -> Iterator[Record]:
+        """Its rows, one at a time."""
+        return _records(self.lines, self.separator)
+
+    def regular_cells(self, line: int, width: int) -> tuple[pa.Array, np.ndarray] | None:
+        """The cells of the records from `line` on, with their line numbers, all at once.
+
+        None unless every record is one line of `width` cells, in which any quotes stand around a
+        whole cell. Most large files are like that, and need no Python string for each cell.
+        """
+        body = self.lines[line - 1 :]
+        lines = pa.array(body, pa.large_string())
+        numbers = np.flatnonzero(pc.binary_length(pc.utf8_trim(lines, self.separator + _SPACES)))
+        if len(numbers) < len(lines):
+            lines = lines.take(numbers)
+        rows = pc.split_pattern(lines, self.separator)
+        if self.separator not in _SEPARATORS or (np.diff(rows.offsets) != width).any():
+            return None
+        cells = rows.flatten()
+        if any('"' in text for text in body):
+            quoted = pc.match_substring(cells, '"')
+            inside = pc.extract_regex(cells.filter(quoted), _QUOTED)
+            if inside.null_count:
+                return None
+            cells = pc.replace_with_mask(cells, quoted, inside.field(0))
+        return cells, numbers + line
+
+
+def from_text(text: str) -> Delimited:
+    """Find the lines of delimited text, and its separator."""
     lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
-        return _records(["", *lines[1:]], declared[1]), declared[1]
-    separator = _separator(lines)
-    return _records(lines, separator), separator
+        return Delimited(["", *lines[1:]], declared[1])
+    return Delimited(lines, _separator(lines))
 
 
 def _separator(lines: list[str]) -> str:

@@ -41,7 +41,8 @@ def read_table(path: str | Path, *, header: bool = True) -> pd.DataFrame:
         return _from_parquet(content, path)
     if content.startswith(_WORKBOOK_MAGIC):
         return _from_records(records.from_workbook(content, path), None, header, path)
-    return _from_records(*records.from_text(decoding.decode(content, path)), header, path)
+    text = records.from_text(decoding.decode(content, path))
+    return _from_records(text.records(), text, header, path)
 
 
 def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
@@ -64,8 +65,9 @@ def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
 
 
 def _from_records(
-    rows: Iterator[Record], separator: str | None, header: bool, path: Path
+    rows: Iterator[Record], text: records.Delimited | None, header: bool, path: Path
 ) -> pd.DataFrame:
+    separator = text.separator if text else None
     head = list(itertools.islice(rows, records.HEAD_ROWS))
     if not head:
         raise ValueError(f"{path} is empty.")
@@ -81,18 +83,25 @@ def _from_records(
         names = [str(j + 1) if cell.strip() else "" for j, cell in enumerate(first.cells)]
     least = max(j + 1 for j, name in enumerate(names) if name)
 
-    lines, blocks = [], []
-    rows = itertools.chain(head, rows)
-    while block := list(itertools.islice(rows, _BLOCK_CELLS // len(names) + 1)):
-        lines += [record.line for record in block]
-        fitted = (_fitted(record, least, len(names), first.line, path) for record in block)
-        blocks.append(pa.array(itertools.chain.from_iterable(fitted), pa.large_string()))
-    index = pd.Index(lines, name="line")
-    frame = cells.to_frame(pa.concat_arrays(blocks), names, index, separator, path)
+    regular = text.regular_cells(head[0].line, len(names)) if text else None
+    found, lines = regular or _cells(itertools.chain(head, rows), least, names, first.line, path)
+    frame = cells.to_frame(found, names, pd.Index(lines, name="line"), separator, path)
     layout.refuse_totals(frame, path)
     if not header:
         names = [str(j + 1) if j < least or frame[j].notna().any() else "" for j in frame.columns]
     return layout.named(frame, names, first.line, path)
+
+
+def _cells(
+    rows: Iterator[Record], least: int, names: Sequence[str], first_line: int, path: Path
+) -> tuple[pa.Array, list[int]]:
+    """The cells of any records, row after row, with their line numbers."""
+    lines, blocks = [], []
+    while block := list(itertools.islice(rows, _BLOCK_CELLS // len(names) + 1)):
+        lines += [record.line for record in block]
+        fitted = (_fitted(record, least, len(names), first_line, path) for record in block)
+        blocks.append(pa.array(itertools.chain.from_iterable(fitted), pa.large_string()))
+    return pa.concat_arrays(blocks), lines
 
 
 def _fitted(record: Record, least: int, width: int, first_line: int, path: Path) -> list[str]:

@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from jaxstrijov._base import decoding, inputs
+from jaxstrijov._base import cells, decoding, inputs, records
 from jaxstrijov._base.tables import find_columns, read_table, split_target
 
 CLEAN = pd.DataFrame(
@@ -239,3 +239,39 @@ def test_a_wrong_name_gets_its_remedy(target, drop, message):
 def test_names_that_differ_in_case_alone_need_their_case():
     with pytest.raises(ValueError, match="fits the columns 'ph' and 'PH'"):
         split_target(pd.DataFrame(columns=["ph", "PH", "y"]), "pH", None)
+
+
+def test_regular_files_are_read_as_a_record_at_a_time_would(read, monkeypatch):
+    rng = np.random.default_rng(0)
+    usual = ["0.5", "-12.25", "1.234", "7", "1e-3", "+.5", "5.", '"2.5"', " 3.5 ", "NA", ""]
+    odd = [
+        "inf",
+        "INF",
+        "nan(1)",
+        "1e999",
+        "0x10",
+        "1.234.567",
+        "1 234",
+        "1_0",
+        "\u00a0",
+        "a",
+        "1e",
+    ]
+    odd += ['"1,5"', '""', '" "', '"', ' "4"', '"a""b"', '"a\nb"', "\n", "\n\n", "1,5", "1,234"]
+
+    def outcome(text):
+        try:
+            return read(text).to_csv()
+        except ValueError as error:
+            return str(error)
+
+    texts = []
+    for separator in rng.choice(list(",;\t"), 300):
+        table = rng.choice(usual, (20, 3)).astype(object)
+        table[rng.integers(20), rng.integers(3) if rng.random() < 0.7 else ...] = rng.choice(odd)
+        texts.append("\n".join(map(separator.join, [["a", "b", "c"], *table])))
+    found = list(map(outcome, texts))
+    assert sum(text.startswith("line,") for text in found) > 200
+    monkeypatch.setattr(records.Delimited, "regular_cells", lambda *_: None)
+    monkeypatch.setattr(cells, "_HEAD_ROWS", 0)
+    assert found == list(map(outcome, texts))
