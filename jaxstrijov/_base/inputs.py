@@ -1,5 +1,6 @@
 """Arguments become arrays here: checked in full for NumPy callers, by shape for JAX callers."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Collection
@@ -39,6 +40,9 @@ def numeric(values: Any, name: str, *, finite: bool = True) -> np.ndarray:
         cells = _cells(values)
     except ValueError:
         raise ValueError(f"The rows of {name} differ in length.") from None
+    if cells.ndim == 0 and cells.dtype.kind == "O":
+        remedy = "Convert it with .toarray()." if hasattr(values, "toarray") else "Pass an array."
+        raise ValueError(f"{name} must hold numbers, but is a {type(values).__name__}. {remedy}")
     if cells.dtype.kind in "cmM":
         raise ValueError(f"{name} holds {cells.dtype} values. Convert them to real numbers.")
     plain = cells.dtype.kind in "biuf"
@@ -138,10 +142,31 @@ def row_weights(weights: Any, X: Array) -> Array:
     return weights
 
 
+def check_aligned(**arguments: Any) -> None:
+    """Refuse pandas arguments whose rows pair up in one way by position and in another by label."""
+    labelled = [(name, value.index) for name, value in arguments.items() if hasattr(value, "iloc")]
+    for (first, expected), (name, index) in itertools.pairwise(labelled):
+        if len(index) == len(expected) and not index.equals(expected):
+            raise ValueError(
+                f"{first} and {name} have different indexes, so it is unclear which rows belong "
+                f"together. Pass {name}.loc[{first}.index] to match them by label, or "
+                f"{name}.to_numpy() to match them by position."
+            )
+
+
+def in_column_order(coef: Any, X: Any) -> Any:
+    """Coefficients that pandas labels with the columns of X, in the order of those columns."""
+    if not (hasattr(coef, "iloc") and hasattr(X, "columns")):
+        return coef
+    given = coef.axes[-1]
+    return coef[list(X.columns)] if given.is_unique and set(given) == set(X.columns) else coef
+
+
 def data(
     X: Any, y: Any, weights: Any = None, *others: Any, batched: bool = False, finite: bool = True
 ) -> Data:
     """Check a table, its target and its weights together. See `matrix` for `others`."""
+    check_aligned(X=X, y=y, weights=weights)
     X = matrix(X, y, weights, others, batched=batched, finite=finite)
     return Data(X, per_row(y, "y", X), row_weights(weights, X))
 
@@ -188,7 +213,7 @@ def number(
         bounds = f"above {low:g}" if strict else f"at least {low:g}"
     else:
         bounds = f"in ({low:g}, {high:g})" if strict else f"in [{low:g}, {high:g}]"
-    raise ValueError(f"{name} must be a number {bounds}, not {value}.")
+    raise ValueError(f"{name} must be a number {bounds}, not {_shown(value)}.")
 
 
 def count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
@@ -196,7 +221,11 @@ def count(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
     if isinstance(value, int | np.integer) and low <= value <= high:
         return int(value)
     bounds = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
-    raise ValueError(f"{name} must be a whole number, {bounds}, not {value}.")
+    raise ValueError(f"{name} must be a whole number, {bounds}, not {_shown(value)}.")
+
+
+def _shown(value: Any) -> str:
+    return f"the text {value!r}" if isinstance(value, str) else str(value)
 
 
 def choice(value: Any, name: str, options: Collection[str]) -> str:

@@ -5,10 +5,11 @@ import html
 import io
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich import box
-from rich.console import Console, ConsoleOptions, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -19,47 +20,113 @@ if TYPE_CHECKING:
 
 ERROR_SUFFIX = "_error"
 
+# On a narrow page, row labels up to the first length stay on one line, and other text wraps to
+# the second.
+_LONGEST_LABEL, _NARROWEST_TEXT = 34, 16
+
+
+class _Column(NamedTuple):
+    """A column as text. A number is never broken, so it does not wrap."""
+
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+    @property
+    def width(self) -> int:
+        """That of the cells, or of the heading's longest word."""
+        return max(map(cell_len, [*self.cells, *self.heading.split()]), default=0)
+
 
 @dataclasses.dataclass(frozen=True)
 class Table:
     """A titled table, whose index is not shown.
 
-    For people, a column `x_error` is folded into the column `x` as `mean ± error`.
+    Attributes:
+        title: Its heading.
+        frame: Its cells. A column `x_error` is shown within the column `x`, as `mean ± error`.
+        users_headings: Set this where users name the columns, so that no name has a meaning.
     """
 
     title: str
     frame: "pd.DataFrame"
+    users_headings: bool = False
 
-    def _columns(self) -> dict[str, list[str]]:
-        """The columns as text."""
-        values = self.frame.to_dict("list")
-        errors = {name: values.get(name + ERROR_SUFFIX) for name in values}
-        folded = {name + ERROR_SUFFIX for name in values}
-        return {
-            name: list(map(with_error, column, errors[name]) if errors[name] else map(cell, column))
-            for name, column in values.items()
-            if name not in folded
-        }
-
-    def __rich__(self) -> RichTable:
-        table = RichTable(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
-        )
-        columns = self._columns()
-        for name in columns:
-            numeric = self.frame[name].dtype.kind in "iuf"
-            table.add_column(
-                Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
+    def _columns(self) -> list[_Column]:
+        columns = [(str(name), values) for name, values in self.frame.items()]
+        numbers = {name: values for name, values in columns if values.dtype.kind in "iuf"}
+        paired = [] if self.users_headings else [n for n in numbers if n + ERROR_SUFFIX in numbers]
+        errors = {name: numbers[name + ERROR_SUFFIX] for name in paired}
+        return [
+            _Column(
+                printable(name),
+                list(
+                    map(with_error, values, errors[name]) if name in errors else map(cell, values)
+                ),
+                values.dtype.kind in "iuf",
             )
-        for row in zip(*columns.values(), strict=True):
-            table.add_row(*map(Text, row))
-        return table
+            for name, values in columns
+            if not (name.endswith(ERROR_SUFFIX) and name.removesuffix(ERROR_SUFFIX) in errors)
+        ]
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        """Columns that do not fit go on below, after the first column again."""
+        columns = self._columns()
+        blocks = [columns[:2]]
+        for column in columns[2:]:
+            if _least_width([*blocks[-1], column], gap=1) > options.max_width:
+                blocks.append(columns[:1])
+            blocks[-1].append(column)
+        for number, block in enumerate(blocks):
+            if number:
+                yield Text()
+            yield _drawn(block, options.max_width)
 
     def _repr_html_(self) -> str:
         columns = self._columns()
-        rows = [_tags("th", *columns)]
-        rows += [_tags("td", *row) for row in zip(*columns.values(), strict=True)]
+        rows = [_tags("th", *(column.heading for column in columns))]
+        rows += [_tags("td", *row) for row in _rows(columns)]
         return f"{_tags('h4', self.title)}<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+def _rows(columns: Sequence[_Column]) -> Iterator[tuple[str, ...]]:
+    return zip(*(column.cells for column in columns), strict=True)
+
+
+def _least_widths(columns: Sequence[_Column]) -> list[int]:
+    return [
+        one.width if one.numeric else min(one.width, _NARROWEST_TEXT if i else _LONGEST_LABEL)
+        for i, one in enumerate(columns)
+    ]
+
+
+def _least_width(columns: Sequence[_Column], gap: int) -> int:
+    return sum(_least_widths(columns)) + gap * (len(columns) - 1)
+
+
+def _widths(columns: Sequence[_Column], room: int) -> list[int]:
+    """The least widths, with the rest of the room dealt to the columns that would wrap."""
+    widths = _least_widths(columns)
+    wanted = [max(one.width, cell_len(one.heading)) for one in columns]
+    while sum(widths) < room and widths != wanted:
+        short = (i for i in range(len(columns)) if widths[i] < wanted[i])
+        widths[min(short, key=widths.__getitem__)] += 1
+    return widths
+
+
+def _drawn(columns: Sequence[_Column], page: int) -> RichTable:
+    gap = 2 if _least_width(columns, gap=2) <= page else 1
+    # The box draws one space between columns, and the padding any other.
+    table = RichTable(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, gap - 1)
+    )
+    widths = _widths(columns, page - gap * (len(columns) - 1))
+    for one, width in zip(columns, widths, strict=True):
+        justify: JustifyMethod = "right" if one.numeric else "left"
+        table.add_column(Text(one.heading), justify=justify, overflow="fold", width=width)
+    for row in _rows(columns):
+        table.add_row(*map(Text, row))
+    return table
 
 
 @dataclasses.dataclass(frozen=True)

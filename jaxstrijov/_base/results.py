@@ -27,7 +27,8 @@ class Result:
         jax.tree_util.register_dataclass(cls)
 
     def __repr__(self) -> str:
-        shown = (f"{name}={_describe(name, value)}" for name, value in vars(self).items())
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        shown = (f"{name}={_describe(name, value)}" for name, value in public.items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
 

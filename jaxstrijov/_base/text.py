@@ -33,6 +33,15 @@ def spreadsheet_cell(value: Any) -> Any:
     return f"'{value}" if start.startswith(("=", "+", "-", "@")) else value
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(items: Sequence[str], most: int = 8) -> str:
     """A list in words.
 

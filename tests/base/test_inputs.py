@@ -2,6 +2,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from jaxstrijov._base import inputs
 
@@ -75,3 +76,20 @@ def test_settings():
         inputs.count(2.5, "folds", 2)
     with pytest.raises(ValueError, match="one of bic, cp, not 'aic'"):
         inputs.choice("aic", "rule", ["bic", "cp"])
+
+
+def test_rows_that_pair_up_in_two_ways_are_refused():
+    frame, y = pd.DataFrame(X), pd.Series([3.0, 1.0, 2.0])
+    with pytest.raises(ValueError, match=r"different indexes.*y\.loc\[X\.index\]"):
+        inputs.data(frame, y.sort_values())
+    with pytest.raises(ValueError, match="y and weights have different indexes"):
+        inputs.data(X, y, y.sort_values())
+    assert list(inputs.data(frame, y.sort_values().loc[frame.index]).y) == [3, 1, 2]
+    assert list(inputs.data(X, y.sort_values()).y) == [1, 2, 3]
+
+
+def test_what_is_no_array_or_no_number_is_called_so():
+    with pytest.raises(ValueError, match=r"is a csr_array.*toarray"):
+        inputs.matrix(scipy.sparse.csr_array(X))
+    with pytest.raises(ValueError, match="not the text '1'"):
+        inputs.number("1", "k", 0, 1)

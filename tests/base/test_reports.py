@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from jaxstrijov._base.reports import Report, Table, cell, with_error
 
@@ -32,3 +33,25 @@ def test_cells(value, text):
 def test_a_mean_without_a_usable_error_stands_alone():
     assert with_error(1.5, np.nan) == with_error(1.5, 1e-16) == "1.5"
     assert with_error(np.inf, np.nan) == "inf"
+
+
+def test_headings_from_users_have_no_meaning():
+    frame = pd.DataFrame([[1.5, 0.25, 3, 4]], columns=["x", "x_error", "x", 7])
+    lines = str(Report("", [Table("", frame, users_headings=True)])).splitlines()
+    assert lines[-3].split() == ["x", "x_error", "x", "7"]
+    assert lines[-1].split() == ["1.5", "0.25", "3", "4"]
+    words = pd.DataFrame({"fit": ["a"], "fit_error": ["no rows"]})
+    assert "no rows" in str(Report("", [Table("", words)]))
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 120])
+def test_a_narrow_terminal_never_breaks_a_number(width):
+    frame = pd.DataFrame({"selector": ["elastic_net"], "notes": ["some words " * 6]})
+    for name in "abcdefg":
+        frame[name], frame[f"{name}_error"] = 0.0014, 0.0004
+    console = Console(width=width, record=True)
+    console.print(Report("Title", [Table("Risks", frame)]))
+    words = console.export_text().split()
+    assert words.count("0.0014±0.0004") == 7
+    assert words.count("words") == 6
+    assert words.count("elastic_net") == words.count("selector") >= 1
