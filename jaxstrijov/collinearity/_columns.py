@@ -7,10 +7,8 @@ import jax.numpy as jnp
 
 from jaxstrijov._base.callers import first_failure
 from jaxstrijov._base.linalg import centre, divide, epsilon, root
+from jaxstrijov._base.spread import ROUNDINGS, spreads
 from jaxstrijov._base.status import Status
-
-# The roundings that a stored value may have been through, such as a sum or a change of units.
-_ROUNDINGS = 4
 
 
 class Columns(NamedTuple):
@@ -40,7 +38,7 @@ class Columns(NamedTuple):
         column lost when a large mean was subtracted.
         """
         size = jnp.maximum(self.rows, len(self.spread))
-        lost = _ROUNDINGS * divide(jnp.abs(self.mean), self.spread)
+        lost = ROUNDINGS * divide(jnp.abs(self.mean), self.spread)
         return epsilon(self.factor) * (size * jnp.maximum(largest, 1) + lost)
 
 
@@ -67,11 +65,7 @@ def uncentred(columns: Columns, *, intercept: bool) -> Columns:
 
 
 def _normalised(factor: jax.Array, mean: jax.Array, rows: jax.Array) -> Columns:
-    # Squares of the raw entries could overflow or vanish.
-    peak = jax.lax.stop_gradient(jnp.abs(factor).max(axis=0))
-    spread = peak * root(jnp.square(divide(factor, peak[None])).sum(axis=0))
-    # A column of 0.3 and 0.1 + 0.2 is constant, and its rounding must not pass for a direction.
-    spread = jnp.where(spread <= _ROUNDINGS * epsilon(factor) * jnp.abs(mean), 0, spread)
+    spread = spreads(factor, mean)
     return Columns(divide(factor, spread[None]), spread, mean, rows)
 
 

@@ -18,7 +18,7 @@ from jaxstrijov._base.status import Status
 from jaxstrijov.collinearity import _words
 from jaxstrijov.collinearity._columns import input_status, uncentred, unit_columns
 from jaxstrijov.collinearity._removal import order_of
-from jaxstrijov.collinearity._spectrum import inverse_gram, spectrum
+from jaxstrijov.collinearity._spectrum import Spectrum, inverse_diagonal, spectrum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from jaxstrijov._base.reports import Report
 
-# A diagnosis holds three matrices of columns x columns, which take 1.5 GB at this width.
+# A report needs several matrices of columns x columns, each of 0.5 GB at this width.
 MAX_COLUMNS = 8000
 
 
@@ -39,10 +39,7 @@ class Diagnosis(Study):
         variance: The diagonal of the correlations' pseudo-inverse [column]. It equals the VIF
             wherever that is finite.
         condition_indices: s_max / s_j [component], ascending; infinite beyond the rank.
-        variance_proportions: Belsley's table [component, column]; each column sums to 1.
         rank: That of Belsley's matrix, so it counts the constant where one was added.
-        correlation: [column, column], 0 for a constant column.
-        regression: Row j holds the coefficients of column j on the others, all standardised.
         target_correlation: [column], if y was given.
         removal_order: Positions in the order of Belsley's removal, if asked for.
         rows: How many rows have weight.
@@ -54,15 +51,39 @@ class Diagnosis(Study):
     vif: Array
     variance: Array
     condition_indices: Array
-    variance_proportions: Array
     rank: Array
-    correlation: Array
-    regression: Array
     target_correlation: Array | None
     removal_order: Array | None
     rows: Array
     status: Array
+    # The matrices of columns x columns are made from these when asked for, as a wide table's
+    # would take gigabytes.
+    _factor: Array
+    _spectrum: Spectrum
+    _proportions: Array
     names: Names | None = static(default=None)
+
+    @property
+    def variance_proportions(self) -> Array:
+        """Belsley's table [component, column]; each column sums to 1.
+
+        The components beyond a wide table's rows have no basis of their own, and share equally.
+        """
+        stored, count = self._proportions.shape[-2:]
+        shares = np.ones(stored, self._proportions.dtype)
+        shares[-1] /= count - stored + 1
+        rows = self._proportions * np.broadcast_to(shares[:, None], self._proportions.shape)
+        return rows[..., np.minimum(np.arange(count), stored - 1), :]
+
+    @property
+    def correlation(self) -> Array:
+        """[column, column], 0 for a constant column."""
+        return callers.call(_correlation, self._factor)
+
+    @property
+    def regression(self) -> Array:
+        """Row j holds the coefficients of column j on the others, all standardised."""
+        return callers.call(_regression, *self._spectrum)
 
     @property
     def kappa(self) -> Array:
@@ -75,8 +96,8 @@ class Diagnosis(Study):
 
     def correlated(self, delta: float = _words.DELTA) -> Array:
         """[column, column]: |x_i ± x_j|² < delta for i ≠ j, which means |r| > 1 - delta / 2."""
-        others = ~np.eye(self.vif.shape[-1], dtype=bool)
-        return _near(self.correlation, delta) & np.broadcast_to(others, self.correlation.shape)
+        near = _near(self.correlation, delta)
+        return near & np.broadcast_to(~np.eye(near.shape[-1], dtype=bool), near.shape)
 
     def correlated_with_target(self, delta: float = _words.DELTA) -> Array:
         """[column]: |y ± x_j|² < delta."""
@@ -117,7 +138,22 @@ class Diagnosis(Study):
 
 
 def _near(correlation: Array, delta: float) -> Array:
-    return 2 * (1 - abs(correlation)) < delta
+    return (correlation > 1 - delta / 2) | (correlation < delta / 2 - 1)
+
+
+def _cosines(first: jax.Array, second: jax.Array) -> jax.Array:
+    return jnp.clip(matmul(first.mT, second), -1, 1)
+
+
+@jax.jit
+def _correlation(factor: jax.Array) -> jax.Array:
+    return _cosines(factor, factor)
+
+
+@jax.jit
+@functools.partial(jnp.vectorize, signature="(k),(k,n),(n),(n)->(n,n)")
+def _regression(*parts: jax.Array) -> jax.Array:
+    return Spectrum(*parts).regression()
 
 
 @functools.partial(jax.jit, static_argnames=("center", "intercept", "order"))
@@ -135,24 +171,21 @@ def _diagnose(
     columns = both.head(count)
     centred = spectrum(columns)
     belsley = centred if center else spectrum(uncentred(columns, intercept=intercept))
-    inverse = inverse_gram(columns.factor, centred.scaled())
-    cosines = jnp.clip(matmul(both.factor.T, columns.factor), -1, 1)
+    variance = inverse_diagonal(columns.factor, centred.scaled())
+    with_target = _cosines(both.factor[:, -1:], columns.factor)[0]
     status = input_status(both, weights)
-    deficient = belsley.values[-1] == 0
+    deficient = (belsley.values[-1] == 0) | (belsley.implicit > 0)
     unresolved = (X.dtype != jnp.float64) & (deficient | centred.involved.any())
 
     def known(figure: jax.Array) -> jax.Array:
         return jnp.where(status == Status.OK, figure, jnp.nan)
 
     return Diagnosis(
-        vif=known(jnp.where(centred.involved, jnp.inf, jnp.diagonal(inverse))),
-        variance=known(jnp.diagonal(inverse)),
+        vif=known(jnp.where(centred.involved, jnp.inf, variance)),
+        variance=known(variance),
         condition_indices=known(belsley.condition_indices()),
-        variance_proportions=known(belsley.proportions()),
         rank=(belsley.values > 0).sum(dtype=jnp.int32),
-        correlation=known(cosines[:count]),
-        regression=known(centred.regression()),
-        target_correlation=None if y is None else known(cosines[count]),
+        target_correlation=None if y is None else known(with_target),
         removal_order=order_of(columns) if order else None,
         rows=columns.rows.astype(jnp.int32),
         status=first_failure(
@@ -160,6 +193,9 @@ def _diagnose(
             (unresolved & (count < columns.rows), Status.ILL_CONDITIONED),
             (deficient, Status.RANK_DEFICIENT),
         ),
+        _factor=known(columns.factor),
+        _spectrum=centred._replace(vectors=known(centred.vectors)),
+        _proportions=known(belsley.proportions()),
     )
 
 
@@ -190,6 +226,7 @@ def diagnose(
     array([ inf, 1.05,  inf])
     """
     names = inputs.column_names(X)
+    inputs.check_aligned(X=X, y=y, weights=weights)
     X = _checked_width(inputs.matrix(X, y, weights))
     y = None if y is None else inputs.pad_rows(inputs.per_row(y, "y", X))
     weights = inputs.pad_rows(inputs.row_weights(weights, X))
@@ -232,6 +269,7 @@ def dependencies(
     ["'c' is a linear combination of 'a' and 'b'", "'k' is constant"]
     """
     given = inputs.column_names(X) if names is None else tuple(names)
+    inputs.check_aligned(X=X, weights=weights)
     X, weights = (np.asarray(value) if callers.from_jax(value) else value for value in (X, weights))
     X = _checked_width(inputs.matrix(X))
     padded = map(inputs.pad_rows, (X, inputs.row_weights(weights, X)))

@@ -30,31 +30,15 @@ def belsley_names(found: "Diagnosis") -> Names:
 def columns(found: "Diagnosis") -> pd.DataFrame:
     """A row for each column."""
     names = np.array(names_of(found), dtype=object)
-    varying = np.diagonal(found.correlation) > 0
-    closeness = np.abs(found.correlation)
-    np.fill_diagonal(closeness, 0)
-    closest, related = closeness.argmax(axis=1), closeness.any(axis=1)
-
-    def partners(column: int) -> str | None:
-        sizes = np.abs(found.regression[column])
-        if np.isfinite(found.vif[column]):
-            # As in a t statistic: partners that are collinear among themselves get large
-            # coefficients by chance.
-            sizes = sizes / np.sqrt(np.where(varying, found.variance, 1))
-        main = np.argsort(-sizes, kind="stable")[:_PARTNERS]
-        return listed([names[j] for j in main if sizes[j] > _PARTNER_SHARE * sizes.max()]) or None
-
+    varying, closest, correlation = _closest(found.correlation)
+    related = correlation != 0
     frame = pd.DataFrame(
         {
             "column": names,
             "vif": found.vif,
-            "depends_most_on": [
-                partners(j) if high else None for j, high in enumerate(found.multicollinear())
-            ],
+            "depends_most_on": _partners(found, varying),
             "closest": np.where(related, names[closest], np.nan),
-            "correlation": np.where(
-                related, found.correlation[np.arange(len(names)), closest], np.nan
-            ),
+            "correlation": np.where(related, correlation, np.nan),
         }
     )
     if found.target_correlation is not None:
@@ -64,12 +48,38 @@ def columns(found: "Diagnosis") -> pd.DataFrame:
     return frame
 
 
+def _closest(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whether each column varies, the other column nearest to it, and their correlation."""
+    varying = np.diagonal(correlation) > 0
+    np.fill_diagonal(correlation, 0)
+    closest = np.array([np.abs(row).argmax() for row in correlation])
+    return varying, closest, correlation[np.arange(len(closest)), closest]
+
+
+def _partners(found: "Diagnosis", varying: np.ndarray) -> list[str | None]:
+    """For each multicollinear column, those that it depends on most."""
+    names, regression = names_of(found), found.regression
+    errors = np.sqrt(np.where(varying, found.variance, 1))
+
+    def partners(column: int) -> str | None:
+        sizes = np.abs(regression[column])
+        if np.isfinite(found.vif[column]):
+            # As in a t statistic: partners that are collinear among themselves get large
+            # coefficients by chance.
+            sizes = sizes / errors
+        large = np.flatnonzero(sizes > _PARTNER_SHARE * sizes.max())
+        main = large[np.argsort(-sizes[large], kind="stable")[:_PARTNERS]]
+        return listed([names[j] for j in main]) or None
+
+    return [partners(j) if high else None for j, high in enumerate(found.multicollinear())]
+
+
 def components(found: "Diagnosis") -> tuple[np.ndarray, np.ndarray]:
     """Condition indices and proportions, with the infinite components summed into one.
 
     Each of those alone depends on an arbitrary basis.
     """
-    rank, proportions = found.rank, found.variance_proportions
+    rank, proportions = found.rank, found._proportions
     merged = np.vstack([proportions[:rank], proportions[rank:].sum(axis=0)])
     indices = found.condition_indices[: rank + 1]
     return indices, merged[: len(indices)]
@@ -88,11 +98,14 @@ def groups(found: "Diagnosis") -> pd.DataFrame:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    if not found.correlated().any():
+    names, closeness = names_of(found), found.correlation
+    distances = squareform(np.abs(closeness, out=closeness), checks=False)
+    distances *= -2
+    distances += 2
+    if not (distances < _words.DELTA).any():
         return pd.DataFrame()
-    names, closeness = names_of(found), np.abs(found.correlation)
     # Linking by the nearest pair would chain a whole spectrum into one group.
-    tree = linkage(squareform(2 * (1 - closeness), checks=False), "complete")
+    tree = linkage(distances, "complete")
     label = fcluster(tree, _words.DELTA, "distance")
     members = [np.flatnonzero(label == group) for group in dict.fromkeys(label)]
     rows = []

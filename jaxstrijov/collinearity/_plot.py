@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # As many labels as fit along an axis, and as many components as can have their figures printed.
 _LABELS = 32
 _COMPONENTS = 6
+# More columns than this cannot be seen, and matplotlib would hold several copies of their colours.
+_PIXELS = 1000
 
 
 def plot(found: "Diagnosis", ax: Axes | None) -> list[Axes]:
@@ -40,7 +42,15 @@ def _label(axis: Axis, names: Names, rotation: float = 0) -> None:
 
 
 def _correlations(found: "Diagnosis", ax: Axes) -> None:
-    image = ax.imshow(found.correlation, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    step, edge = -(-len(found.vif) // _PIXELS), len(found.vif) - 0.5
+    image = ax.imshow(
+        found.correlation[::step, ::step],
+        cmap="RdBu_r",
+        vmin=-1,
+        vmax=1,
+        aspect="auto",
+        extent=(-0.5, edge, edge, -0.5),
+    )
     ax.figure.colorbar(image, ax=ax, ticks=[-1, -0.5, 0, 0.5, 1], aspect=30)
     _label(ax.xaxis, _frames.names_of(found), rotation=90)
     _label(ax.yaxis, _frames.names_of(found))

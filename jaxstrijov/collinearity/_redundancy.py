@@ -50,7 +50,8 @@ def _redundancy(table: inputs.Data, coef: jax.Array, s0: jax.Array) -> Redundanc
     columns, target = both.head(count), both.factor[:, count]
     scale = divide(columns.spread, both.spread[count])
     # An error that equals s0 but for rounding is within it, as the empty model's is at s0 = 1.
-    bounds = s0.ravel() + 16 * count * epsilon(X)
+    rounding = 16 * count * epsilon(X)
+    bounds = s0.ravel() + rounding
     shared_status = first_failure(
         ((status := input_status(both, weights)) != Status.OK, status),
         ((both.spread[count] == 0) | ~(s0 >= 0).all(), Status.INVALID_INPUT),
@@ -75,7 +76,7 @@ def _redundancy(table: inputs.Data, coef: jax.Array, s0: jax.Array) -> Redundanc
         return Redundancy(
             jnp.where(valid, end.tally.removable, jnp.nan).reshape(s0.shape),
             end.max_vif,
-            jnp.log(jnp.maximum(end.kappa, 1)),
+            jnp.log(jnp.where(end.kappa < 1 + rounding, 1, end.kappa)),
             first_failure(
                 (shared_status != Status.OK, shared_status),
                 (~finite, Status.NOT_FINITE),
@@ -108,7 +109,7 @@ def redundancy(X: Any, y: Any, coef: Any, s0: Any = 0.5, *, weights: Any = None)
     >>> float(redundancy(X, y, np.full(50, 1 / 50)).removable)
     35.0
     """
-    table = inputs.data(X, y, weights, coef, s0)
+    table, coef = inputs.data(X, y, weights, coef, s0), inputs.in_column_order(coef, X)
     count = table.X.shape[1]
     if callers.from_jax(table):
         coef, s0 = (jnp.asarray(value, table.X.dtype) for value in (coef, s0))

@@ -179,6 +179,7 @@ def removal_order(X: Any, *, weights: Any = None) -> Array:
     >>> removal_order([[1, 0, 2], [2, 1, 4], [4, 0, 8], [3, 5, 6]])
     array([2, 1, 0], dtype=int32)
     """
+    inputs.check_aligned(X=X, weights=weights)
     X = inputs.matrix(X, weights)
     weights = inputs.row_weights(weights, X)
     return callers.call(_removal_order, inputs.pad_rows(X), inputs.pad_rows(weights))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxstrijov._base.reports import Report, Table, cell
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 from jaxstrijov.collinearity import _frames
 from jaxstrijov.collinearity._words import (
     HIGH_CORRELATION,
@@ -37,15 +37,11 @@ _HEADINGS = {
 
 def report(found: "Diagnosis") -> Report:
     """The findings first, then the tables behind them."""
-    title = f"Collinearity of {_counted(len(found.vif), 'column')} in {_counted(found.rows, 'row')}"
+    title = f"Collinearity of {counted(len(found.vif), 'column')} in {counted(found.rows, 'row')}"
     if found.status in (Status.INVALID_INPUT, Status.NOT_FINITE):
         return Report(title, [Status(int(found.status)).message])
     sections = _exact, _inflated, _near, _target, _order, _tables
     return Report(title, [part for section in sections for part in section(found)])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _exact(found: "Diagnosis") -> Iterator[str]:
@@ -65,7 +61,7 @@ def _exact(found: "Diagnosis") -> Iterator[str]:
     yield (
         f"Exact dependence: {'; '.join(clauses)}. The rank is {found.rank} of "
         f"{len(found.condition_indices)}{_with_constant(found)}, and the VIF is infinite for "
-        f"{_counted(involved.sum(), 'column')}. {remedy}"
+        f"{counted(involved.sum(), 'column')}. {remedy}"
     )
 
 
@@ -93,7 +89,7 @@ def _inflated(found: "Diagnosis") -> Iterator[str]:
         return
     partners = _frames.columns(found)["depends_most_on"][worst]
     yield (
-        f"The VIF is above {HIGH_VIF:g} for {_counted(len(high), other + 'column')}: "
+        f"The VIF is above {HIGH_VIF:g} for {counted(len(high), other + 'column')}: "
         f"{spans(high, names)}. The worst is {names[worst]}, at {cell(vif)}. It depends most on "
         f"{partners}, and its coefficient's standard error is {cell(vif**0.5)} times that of an "
         "uncorrelated column."
@@ -111,26 +107,32 @@ def _near(found: "Diagnosis") -> Iterator[str]:
         yield f"{largest}, below the usual threshold of {HIGH_INDEX}."
         return
     verb = "reaches" if len(high) == 1 else "reach"
-    sentences = [f"{largest}, and {_counted(len(high), 'component')} {verb} {HIGH_INDEX}."]
+    sentences = [f"{largest}, and {counted(len(high), 'component')} {verb} {HIGH_INDEX}."]
+    proportions = _frames.components(found)[1]
+    # Dependences of like strength share a column's variance out among their components.
+    harmed = proportions[high].sum(axis=0) > HIGH_PROPORTION
+    if _with_constant(found) and harmed[0] and not found.multicollinear().any():
+        others = spans(np.flatnonzero(harmed[1:]), names[1:])
+        yield (
+            f"{sentences[0]} As the VIF is low, the cause is large means"
+            f"{f' in {others}' * bool(others)}, which centring removes."
+        )
+        return
     named = np.zeros(len(names), bool)
     for component in high:
-        members = found.variance_proportions[component] > HIGH_PROPORTION
+        members = proportions[component] > HIGH_PROPORTION
         if members.sum() > 1 and len(sentences) <= _FINDINGS:
             named |= members
             sentences.append(
                 f"At index {cell(float(indices[component]))}, "
                 f"{spans(np.flatnonzero(members), names)} are nearly dependent."
             )
-    # Dependences of like strength share a column's variance out among their components.
-    harmed = found.variance_proportions[high].sum(axis=0) > HIGH_PROPORTION
     rest = harmed & ~named
     if rest.any():
         sentences.append(
             f"Weak components {'also ' * bool(named.any())}hold most of the variance of "
             f"{spans(np.flatnonzero(rest), names)}."
         )
-    if _with_constant(found) and harmed[0] and not found.multicollinear().any():
-        sentences.append("As the VIF is low, the cause is large means, which centring removes.")
     yield " ".join(sentences)
 
 
@@ -138,7 +140,7 @@ def _target(found: "Diagnosis") -> Iterator[str]:
     if found.target_correlation is None:
         return
     if not found.target_correlation.any():
-        yield "No column is correlated with the target at all."
+        yield "The target is constant, or no column is correlated with it at all."
         return
     names, best = _frames.names_of(found), int(np.abs(found.target_correlation).argmax())
     close = spans(np.flatnonzero(found.correlated_with_target()), names)

@@ -42,7 +42,9 @@ def exact_clauses(
 ) -> list[str]:
     """A clause for each group of columns that exact dependences tie together."""
     quoted = list(map(repr, names))
-    linked = np.abs(regression) > np.finfo(regression.dtype).eps ** 0.5
+    least = np.finfo(regression.dtype).eps ** 0.5
+    linked = (regression > least) | (regression < -least)
+    squares = np.einsum("ij,ij->i", regression, regression)
     linked = (linked | linked.T) & involved[None]
     alone = involved & ~linked.any(axis=1)
     waiting, clauses = involved & ~alone, []
@@ -50,7 +52,7 @@ def exact_clauses(
         group = _reached(linked, int(waiting.argmax()))
         waiting[group] = False
         # The terms are the diagonal of the null space's projector, so they sum to its dimension.
-        spare = round(float((1 / (1 + np.square(regression[group]).sum(axis=1))).sum()))
+        spare = round(float((1 / (1 + squares[group])).sum()))
         if spare > 1:
             clause = f"{spare} of {spans(group, quoted)} are linear combinations of the rest"
         else:

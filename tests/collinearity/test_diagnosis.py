@@ -220,5 +220,40 @@ def test_the_report_says_which_columns_depend_on_which():
     assert "rent, food and total are nearly dependent" in words
     assert diagnose(X).to_frame()["depends_most_on"][3] in ("rent and food", "food and rent")
     words = " ".join(str(diagnose(X.assign(total=2000 + noise))).split())
-    assert "(constant) and total are nearly dependent" in words
-    assert "the cause is large means" in words
+    assert "the cause is large means in total," in words
+
+
+def test_a_wide_table_holds_no_matrix_of_columns_by_columns():
+    found = diagnose(np.random.default_rng(0).normal(size=(20, 300)))
+    assert max(leaf.size for leaf in jax.tree.leaves(found)) < 70 * 300
+    assert_allclose(found.variance_proportions.sum(axis=0), 1)
+
+
+def test_a_wide_table_may_have_an_independent_column(plain):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(40, 5)) @ rng.normal(size=(5, 299)), rng.normal(size=40)]
+    found, Z = diagnose(X), plain.unit(X)
+    assert np.isinf(found.vif[:-1]).all()
+    assert found.vif[-1] == pytest.approx(peer_vif(X[:, -6:])[-1])
+    for j in (0, 299):
+        expected = np.linalg.lstsq(np.delete(Z, j, axis=1), Z[:, j], rcond=1e-10)[0]
+        assert_allclose(np.delete(found.regression[j], j), expected, atol=1e-10)
+
+
+def test_a_batch_gives_each_table_its_matrices():
+    tables = jnp.stack([table(), table() ** 2])
+    found, second = jax.vmap(diagnose)(tables), diagnose(np.asarray(tables[1]))
+    for name in ("correlation", "regression", "variance_proportions"):
+        assert_allclose(getattr(found, name)[1], getattr(second, name), atol=1e-4)
+
+
+def test_large_means_are_not_called_a_dependence():
+    text = " ".join(str(diagnose(np.random.default_rng(0).normal(size=(40, 4)) + 1e6)).split())
+    assert "the cause is large means in x0, x1, x2 and x3" in text
+    assert "nearly dependent" not in text
+
+
+def test_a_target_in_another_order_is_refused():
+    X = pd.DataFrame(table())
+    with pytest.raises(ValueError, match="different indexes"):
+        diagnose(X, y=X[0].sort_values())
