@@ -13,7 +13,7 @@ from jaxstrijov._base.linalg import epsilon, matmul
 from jaxstrijov._base.results import Result
 from jaxstrijov.selection import _sweeps
 from jaxstrijov.selection._fit import coefficients
-from jaxstrijov.selection._moments import moments, scaled
+from jaxstrijov.selection._moments import scaled
 from jaxstrijov.selection._problem import is_crowded
 
 # Chen and Chen's (2008) gamma, halfway between plain BIC and a flat prior on the model's size.
@@ -67,14 +67,16 @@ def criteria(X: Any, y: Any, coef: Any, *, weights: Any = None) -> Criteria:
     1.8 2.0
     """
     table = inputs.padded(inputs.data(X, y, weights, coef))
-    return callers.call(_criteria, table, coefficients(coef, table.X, stacked=True))
+    coef = coefficients(inputs.in_column_order(coef, X), table.X, stacked=True)
+    return callers.call(_criteria, table, coef)
 
 
 @jax.jit
 def _criteria(table: Data, coef: jax.Array) -> Criteria:
-    X, y, _, _ = scaled(table)
+    problem = scaled(table)
+    X, y = problem.X, problem.y
     rows, distinct = table.weights.sum(), (table.weights > 0).sum()
-    full = _sweeps.full_model(moments(X, y), distinct - 1)
+    full = _sweeps.full_model(problem.moments(), distinct - 1)
     # Residuals come from the table, since moments lose a small RSS to cancellation.
     models = jnp.vstack([coef, full.coef])
     errors = rows * jnp.square(y[None] - matmul(models, X.T)).sum(axis=1)

@@ -48,7 +48,7 @@ class Fit(Result):
         return of(np.asarray(self.coef))
 
     def predict(self, X: Any) -> Array:
-        """The fitted value of each row. A DataFrame's columns are matched by name."""
+        """Each row's fitted value, or NaN if the fit failed. A DataFrame's columns go by name."""
         given = inputs.column_names(X)
         if self.names is not None and given is not None and given != self.names:
             if missing := [repr(name) for name in self.names if name not in given]:
@@ -57,9 +57,9 @@ class Fit(Result):
                 )
             X = X.iloc[:, [given.index(name) for name in self.names]]
         X = inputs.matrix(X, self.coef)
-        coef = coefficients(self.coef, X, stacked=True)
+        _check_shape(self.coef, X, stacked=True)
         product = matmul if callers.from_jax(X) else np.matmul
-        return product(coef, X.T) + self.intercept[..., None]
+        return product(self.coef, X.T) + self.intercept[..., None]
 
     def to_frame(self) -> "pd.DataFrame":
         """The coefficients, with a column for each feature and a row for each model."""
@@ -72,11 +72,15 @@ class Fit(Result):
 def coefficients(coef: Any, X: Array, *, stacked: bool = False) -> Array:
     """Checked coefficients for the columns of a checked X; [model, feature] too if `stacked`."""
     coef = jnp.asarray(coef, X.dtype) if callers.from_jax(X) else inputs.numeric(coef, "coef")
+    _check_shape(coef, X, stacked)
+    return coef
+
+
+def _check_shape(coef: Array, X: Array, stacked: bool) -> None:
     if coef.shape[-1:] != X.shape[1:] or coef.ndim > 1 + stacked:
         raise ValueError(
             f"X has {X.shape[1]} columns, but the coefficients' shape is {coef.shape}."
         )
-    return coef
 
 
 def squared_error(X: Any, y: Any, coef: Any, intercept: Any = 0.0, *, weights: Any = None) -> Array:
@@ -88,7 +92,8 @@ def squared_error(X: Any, y: Any, coef: Any, intercept: Any = 0.0, *, weights: A
     """
     table = inputs.padded(inputs.data(X, y, weights, coef, intercept))
     intercept = inputs.number(intercept, "intercept")
-    return callers.call(_squared_error, table, coefficients(coef, table.X), intercept)
+    coef = coefficients(inputs.in_column_order(coef, X), table.X)
+    return callers.call(_squared_error, table, coef, intercept)
 
 
 @jax.jit

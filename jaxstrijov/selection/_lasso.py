@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
-import jax.scipy.linalg
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.inputs import Data
@@ -13,7 +13,7 @@ from jaxstrijov._base.linalg import matmul
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _homotopy, _sweeps
 from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero
-from jaxstrijov.selection._moments import moments, scaled
+from jaxstrijov.selection._moments import scaled
 from jaxstrijov.selection._optimum import optimum
 from jaxstrijov.selection._ridge import ridge
 
@@ -68,9 +68,10 @@ def _elastic_net(
     table: Data, penalty: jax.Array, ridge: jax.Array, intercept: bool, slots: int
 ) -> Fit:
     def kernel(table: Data, penalty: jax.Array, ridge: jax.Array) -> Fit:
+        chex.assert_rank([penalty, ridge], 0)
         problem = scaled(table, intercept)
         X, y = problem.X, problem.y
-        fixed, stop, fixed_ridge = jax.lax.stop_gradient((moments(X, y), penalty, ridge))
+        fixed, stop, fixed_ridge = jax.lax.stop_gradient((problem.moments(), penalty, ridge))
         rank = jnp.where(ridge > 0, X.shape[1], (table.weights > 0).sum() - intercept)
         system, fit = _sweeps.empty(fixed, rank, fixed_ridge, max(slots, len(X)))
         segment = _homotopy.advance(system, fit, _homotopy.Rule.LASSO, lambda s: s.end > stop)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import divide, epsilon, matmul
+from jaxstrijov._base.spread import spreads
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection._fit import Fit, fitted, guarded
 from jaxstrijov.selection._moments import scaled
@@ -39,13 +40,11 @@ def least_squares(X: Any, y: Any, intercept: bool = True, *, weights: Any = None
 def _least_squares(table: Data, intercept: bool) -> Fit:
     def kernel(table: Data) -> Fit:
         problem = scaled(table, intercept)
-        X, y = problem.X, problem.y
+        centred, mean = jax.lax.stop_gradient((problem.X, problem.x_mean))
+        spread = spreads(centred, mean)
+        X, y = jnp.where(spread[None] > 0, problem.X, 0), problem.y
         # A column's rounding noise follows its size before centring, so rank is judged on that.
-        spread, mean = jax.lax.stop_gradient((X, problem.x_mean))
-        sizes = jnp.maximum(jnp.abs(spread).max(axis=0), jnp.abs(mean))
-        sizes *= jnp.hypot(
-            jnp.linalg.norm(spread * divide(1, sizes)[None], axis=0), divide(mean, sizes)
-        )
+        sizes = jnp.hypot(spread, mean)
         extent = jnp.maximum((table.weights > 0).sum(), X.shape[1]).astype(X.dtype)
         inverse, singular = _pseudoinverse(X, sizes, extent)
         coef = matmul(inverse, y)

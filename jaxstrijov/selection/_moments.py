@@ -11,6 +11,7 @@ import jax.numpy as jnp
 
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import centre, matmul, root
+from jaxstrijov._base.spread import is_rounding
 
 T = TypeVar("T")
 
@@ -26,6 +27,16 @@ class Scaled(NamedTuple):
     def intercept(self, coef: jax.Array) -> jax.Array:
         """The intercept that goes with `coef`."""
         return self.y_mean - matmul(coef, self.x_mean)
+
+    def moments(self) -> "Moments":
+        """Its moments, in which a column that varies only by rounding is zero."""
+        found = moments(self.X, self.y)
+        # A NaN is no rounding: it stays, and fails the fit.
+        kept = ~is_rounding(root(found.diagonal), self.x_mean)
+        found = found._replace(cross=jnp.where(kept, found.cross, 0))
+        if isinstance(found, Tall):
+            return found._replace(gram=jnp.where(kept[:, None] & kept[None], found.gram, 0))
+        return found._replace(columns=jnp.where(kept[:, None], found.columns, 0))
 
 
 def scaled(table: Data, intercept: bool = True) -> Scaled:

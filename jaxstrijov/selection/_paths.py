@@ -18,7 +18,7 @@ from jaxstrijov._base.results import Result, static
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _homotopy, _knots, _sweeps
 from jaxstrijov.selection._homotopy import Rule
-from jaxstrijov.selection._moments import moments, scaled
+from jaxstrijov.selection._moments import scaled
 
 # How often a NumPy caller's step limit doubles before the path is given up as cycling.
 _DOUBLINGS = 6
@@ -172,8 +172,8 @@ def _paths(
     """The paths of a chunk of tables."""
 
     def prepare(table: Data) -> tuple[Any, jax.Array, jax.Array]:
-        X, y, x_mean, y_mean = scaled(table, intercept)
-        return moments(X, y), x_mean, y_mean
+        problem = scaled(table, intercept)
+        return problem.moments(), problem.x_mean, problem.y_mean
 
     stack, x_mean, y_mean = batch.map(prepare, tables)
     count, features = x_mean.shape

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxstrijov._base import resampling
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import divide, epsilon, matmul, root
+from jaxstrijov._base.spread import spreads
 from jaxstrijov.selection import _sweeps
 from jaxstrijov.selection._moments import Moments, Tall, is_wide, moments, scaled
 
@@ -26,6 +27,7 @@ class Problem:
     """The moments of the standardised table and of its folds. It lives inside one trace.
 
     Attributes:
+        scales: The standard deviation of each column and, last, of y.
         whole: The moments of all rows, in which every column that varies, and y, have variance 1.
         training: A stack of moments: the rows outside each fold, and last `whole`.
         held_out: The rows of each fold, centred as its training rows are. Their errors add up to
@@ -43,8 +45,10 @@ class Problem:
         order = jnp.pad(order, (0, -len(order) % folds), constant_values=len(order))
         members = order.reshape(-1, folds).T
         share = root(table.weights / table.weights.sum())
-        columns = jnp.column_stack([self.table.X, self.table.y, share])
-        self.training, self.held_out, self.scales = split(columns, members)
+        centred = jnp.column_stack([self.table.X, self.table.y])
+        self.scales = spreads(centred, jnp.append(self.table.x_mean, self.table.y_mean))
+        columns = jnp.column_stack([centred * divide(1, self.scales)[None], share])
+        self.training, self.held_out = split(columns, members)
         self.whole: Moments = jax.tree.map(lambda leaf: leaf[-1], self.training)
 
         inside = table.weights.at[members].get(mode="fill", fill_value=0)
@@ -71,12 +75,10 @@ def above_rounding(error: jax.Array) -> jax.Array:
     return jnp.maximum(error, _sweeps.LEAST_PIVOT * epsilon(error))
 
 
-def _tall_folds(columns: jax.Array, members: jax.Array) -> tuple[Tall, Tall, jax.Array]:
+def _tall_folds(columns: jax.Array, members: jax.Array) -> tuple[Tall, Tall]:
     """One product gives every fold's Gram matrix; a training set's is a difference of two."""
     blocks = columns.at[members].get(mode="fill", fill_value=0)
     inside = matmul(blocks.mT, blocks)
-    scales = root(jnp.diagonal(inside.sum(axis=0)))
-    inside *= jnp.outer(divide(1, scales), divide(1, scales))[None]
     outside = inside.sum(axis=0, keepdims=True) - jnp.pad(inside, ((0, 1), (0, 0), (0, 0)))
 
     def training(sums: jax.Array) -> tuple[Tall, jax.Array]:
@@ -91,12 +93,11 @@ def _tall_folds(columns: jax.Array, members: jax.Array) -> tuple[Tall, Tall, jax
         return Tall.split(sums[:-1, :-1] - shift - shift.T)
 
     trained, means = jax.vmap(training)(outside)
-    return trained, jax.vmap(held_out)(inside, means[:-1]), scales[:-1]
+    return trained, jax.vmap(held_out)(inside, means[:-1])
 
 
-def _wide_folds(columns: jax.Array, members: jax.Array) -> tuple[Moments, Moments, jax.Array]:
-    scales = root(jnp.square(columns).sum(axis=0))
-    values, share = (columns * divide(1, scales)[None])[:, :-1], columns[:, -1]
+def _wide_folds(columns: jax.Array, members: jax.Array) -> tuple[Moments, Moments]:
+    values, share = columns[:, :-1], columns[:, -1]
 
     def training(fold: jax.Array) -> tuple[Moments, jax.Array]:
         kept = jnp.ones_like(share).at[fold].set(0, mode="drop")
@@ -114,4 +115,4 @@ def _wide_folds(columns: jax.Array, members: jax.Array) -> tuple[Moments, Moment
 
     no_fold = jnp.full_like(members[:1], len(share))
     trained, means = jax.vmap(training)(jnp.concatenate([members, no_fold]))
-    return trained, jax.vmap(held_out)(members, means[:-1]), scales[:-1]
+    return trained, jax.vmap(held_out)(members, means[:-1])

@@ -10,7 +10,7 @@ from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import divide, epsilon, root
 from jaxstrijov.selection import _homotopy, _sweeps, _tuning
-from jaxstrijov.selection._moments import Moments, Tall, each, moments, scaled
+from jaxstrijov.selection._moments import Moments, Tall, each, scaled
 from jaxstrijov.selection._problem import Problem
 from jaxstrijov.selection._tuning import Choice
 
@@ -43,7 +43,7 @@ def qpfs_importance(X: Any, y: Any, *, weights: Any = None) -> Array:
 
 @jax.jit
 def _importance_of_table(table: Data) -> jax.Array:
-    return _importance(moments(*scaled(table)[:2]))
+    return _importance(scaled(table).moments())
 
 
 def _importance(moments: Moments) -> jax.Array:

@@ -6,7 +6,7 @@ import pandas as pd
 from jaxstrijov._base import inputs, paired
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 from jaxstrijov.selection._compare import RESAMPLE_SHARE, TEST_FOLDS, Comparison
 
 _MOST_FEATURES_SHOWN = 20
@@ -36,25 +36,29 @@ def report(comparison: Comparison) -> Report:
     for name, coef, frequency in zip(
         comparison.selectors, comparison.fit.coef, comparison.frequency, strict=True
     ):
-        shares[name] = [f"{frequency[j]:4.0%}{'*' * bool(np.nan_to_num(coef[j]))}" for j in shown]
+        shares[name] = [_share(frequency[j], coef[j]) for j in shown]
     which = (
         f"the {len(shown)} leading features are"
         if len(shown) < len(features)
         else "each feature is"
     )
     return Report(
-        f"Selectors on {rows:,} rows and {len(features):,} features",
+        f"Selectors on {rows:,} rows and {counted(len(features), 'feature')}",
         [
             Table("Models", models),
             f"Errors come from {min(TEST_FOLDS, rows)}-fold cross-validation that repeats the "
             f"selection and its tuning in every fold. {_verdict(comparison, summary)}",
             Table(f"How often {which} chosen", pd.DataFrame(shares)),
-            f"Shares of {comparison.resamples:,} resamples, each with {RESAMPLE_SHARE:.0%} of the "
-            "rows. A star marks the features chosen on all rows. Collinear features stand in for "
-            "one another, and so share their frequency.",
+            f"Shares of {counted(comparison.resamples, 'resample')}, each with "
+            f"{RESAMPLE_SHARE:.0%} of the rows. A star marks the features chosen on all rows. "
+            "Collinear features stand in for one another, and so share their frequency.",
             *_failures(comparison),
         ],
     )
+
+
+def _share(frequency: float, coef: float) -> str:
+    return "   -" if np.isnan(frequency) else f"{frequency:4.0%}{'*' * bool(np.nan_to_num(coef))}"
 
 
 def _verdict(comparison: Comparison, summary: pd.DataFrame) -> str:
@@ -63,8 +67,12 @@ def _verdict(comparison: Comparison, summary: pd.DataFrame) -> str:
     if not complete.any():
         return ""
     best = paired.least(errors, complete, _ROUNDING * np.mean(comparison.baseline**2))
-    if summary["r2"][best[0]] <= 0:
-        return "No selector predicts better than the target's mean."
+    gain = paired.p_greater(np.square(comparison.baseline), errors[:, best[0]])
+    if gain >= paired.LEVEL:
+        return (
+            "No selector predicts better than the target's mean, by a paired test, so the "
+            "selected features may be chance."
+        )
     if len(comparison.selectors) == 1:
         return ""
     leader, *level = (comparison.selectors[i] for i in best)

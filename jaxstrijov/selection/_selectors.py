@@ -13,6 +13,7 @@ import numpy as np
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data
+from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _genetic, _qpfs, _shrinkage, _stepwise, _sweeps
 from jaxstrijov.selection._fit import Fit, fitted, guarded
 from jaxstrijov.selection._problem import Problem
@@ -39,6 +40,8 @@ _OPTION_CHECKS: dict[str, Callable[[Any, str], Any]] = {
 }
 # QPFS takes the eigenvalues of a matrix of this size for every fold: minutes, and gigabytes.
 _MOST_QPFS_FEATURES = 5000
+# An intercept and any one feature fit this many rows exactly.
+_TOO_FEW_ROWS = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Selector:
                 f"There are fewer rows ({rows}{where}) than folds ({self.folds}). "
                 "Use fewer folds, or tune by bic."
             )
-        if rows < 3:
+        if rows <= _TOO_FEW_ROWS:
             raise ValueError(f"Selection needs at least 3 rows, but there are {rows}{where}.")
         if self.method == "qpfs" and features > _MOST_QPFS_FEATURES:
             raise ValueError(
@@ -107,9 +110,14 @@ def resolved(
     methods: str | Selector | Sequence[str | Selector], tuning: str | None = None, folds: int = 5
 ) -> tuple[Selector, ...]:
     """One or several selectors, where `tuning` and `folds` complete those given by name."""
-    methods = [methods] if isinstance(methods, str | Selector) else methods
-    if not len(methods):
+    methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
+    if not methods:
         raise ValueError("Name at least one selector.")
+    if any(callable(one) and not isinstance(one, Selector) for one in methods):
+        raise ValueError(
+            "Only names, and what selection.selector makes, can be given here. "
+            "To compare a function of your own, pass it to stresstest.run."
+        )
     return tuple(
         m if isinstance(m, Selector) else selector(m, tuning, folds=folds) for m in methods
     )
@@ -158,6 +166,11 @@ def select(
     rows = len(table.y) if callers.from_jax(table) else int(np.count_nonzero(table.weights))
     for one in selectors:
         one.check(rows, table.X.shape[1])
+    if not callers.from_jax(table) and (total := table.weights.sum()) <= _TOO_FEW_ROWS:
+        raise ValueError(
+            f"The weights count rows, and they add up to only {total:g}, which is too few to "
+            "select from. Scale them to add up to the number of rows."
+        )
     return fitted(_select, table, inputs.column_names(X), key, selectors=selectors, single=single)
 
 
@@ -177,4 +190,5 @@ def _fit(key: jax.Array, problem: Problem, one: Selector) -> Fit:
     choice = _METHODS[one.method](key, problem, one.tuning, **dict(one.options))
     system, _ = _sweeps.empty(problem.whole, problem.features)
     coef = problem.in_table_units(_sweeps.without_dust(system, choice.coef))
-    return Fit(coef, problem.table.intercept(coef), choice.status)
+    status = jnp.where(problem.rows[-1] <= _TOO_FEW_ROWS, Status.INVALID_INPUT, choice.status)
+    return Fit(coef, problem.table.intercept(coef), status.astype(jnp.int32))

@@ -261,6 +261,7 @@ def test_compare_holds_rows_out_of_the_whole_selection():
         (lambda X, y: selection.compare(X[:6], y[:6]), r"\(4 in a resample of the 6\) than folds"),
         (lambda X, y: selection.compare(X, 0 * y), "target is constant"),
         (lambda X, y: selection.select(X, y, "lass"), "one of lasso, lars"),
+        (lambda X, y: selection.compare(X, y, len), "pass it to stresstest.run"),
         (lambda X, y: selection.select(X, y, []), "at least one selector"),
         (lambda X, y: selection.selector("lasso", "aic"), "tuning must be one of"),
         (lambda X, y: selection.selector("lasso", enter=0.1), "no option 'enter'"),
@@ -271,3 +272,59 @@ def test_compare_holds_rows_out_of_the_whole_selection():
 def test_bad_settings_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(*table())
+
+
+def test_a_sum_of_shares_is_a_constant_column():
+    X, y = table()
+    X[:, 0] = 1
+    exact = everyone(X, y)
+    criteria = selection.criteria(X, y, exact["lasso"])
+    X[:, 0] = np.random.default_rng(0).dirichlet(np.ones(7), ROWS).sum(axis=1)
+    assert np.ptp(X[:, 0]) > 0
+    for name, coef in everyone(X, y).items():
+        np.testing.assert_allclose(coef, exact[name], atol=1e-12, err_msg=name)
+    assert selection.criteria(X, y, exact["lasso"]).cp == pytest.approx(criteria.cp)
+    assert selection.least_squares(X, y).coef[0] == selection.qpfs_importance(X, y)[0] == 0
+    assert not selection.lars_path(X, y).coef[:, 0].any()
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_units_whose_squares_do_not_exist(unit):
+    X, y = table()
+    expected = everyone(X, y)
+    for name, coef in everyone(X * unit, y * unit).items():
+        np.testing.assert_allclose(coef, expected[name], atol=1e-9, err_msg=name)
+
+
+def test_weights_that_add_up_to_one_are_refused():
+    X, y = table()
+    shares = np.full(ROWS, 1 / ROWS)
+    with pytest.raises(ValueError, match="add up to only 1,"):
+        selection.select(X, y, "stepwise", weights=shares)
+    fit = selection.select(X, y, "stepwise", weights=jnp.asarray(shares))
+    assert fit.status == Status.INVALID_INPUT
+
+
+def test_a_gain_within_chance_is_not_called_a_prediction():
+    rng = np.random.default_rng(0)
+    baseline, noise = rng.normal(size=(2, 40))
+    residuals = np.stack([baseline + 0.3 * noise, np.full(40, np.nan)])
+    residuals *= 0.99 * np.linalg.norm(baseline) / np.linalg.norm(residuals[0])
+    fit = selection.Fit(np.array([[1.0], [np.nan]]), np.zeros(2), np.array([0, 2]))
+    result = selection.Comparison(
+        fit, residuals, baseline, fit.coef, np.array([0, 11]), ("lasso", "lars"), 1
+    )
+    text = " ".join(str(result).split())
+    assert result.summary()["r2"][0] > 0
+    assert "may be chance" in text
+    assert "lars failed on the whole table" in text
+    assert "nan" not in text
+    np.testing.assert_array_equal(fit.predict([[2.0]]), [[2], [np.nan]])
+
+
+def test_labelled_coefficients_go_by_name():
+    X, y = table()
+    frame = pd.DataFrame(X).add_prefix("x")
+    coef = pd.Series(np.arange(FEATURES) / 10, frame.columns)
+    assert selection.squared_error(frame, y, coef[::-1]) == selection.squared_error(X, y, coef)
+    assert selection.criteria(frame, y, coef[::-1]).rss == selection.criteria(X, y, coef).rss
