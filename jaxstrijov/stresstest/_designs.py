@@ -7,7 +7,7 @@ differ only in those arrays, so all designs of one shape share one compiled prog
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -72,29 +72,13 @@ class Design:
 @jax.jit
 def draw(key: jax.Array, sampler: Partial, snr: jax.Array) -> Sample:
     """One data set of a design."""
-    X, y, *truth = sampler(key, snr)
-    return Sample(jnp.asarray(X, float), jnp.asarray(y, float), *truth)
+    return sampler(key, snr)
 
 
 def outline(design: Design) -> Sample:
-    """The shapes of a design's data sets, checked."""
+    """The shapes of a design's data sets."""
     with callers.float64():
-        sample = jax.eval_shape(draw, callers.as_key(0), design.sampler, design.snr)
-    if sample.X.ndim != 2 or sample.y.shape != sample.X.shape[:1]:
-        raise ValueError(
-            f"The design {design.name!r} must return X [row, feature] and y [row], "
-            f"but their shapes are {sample.X.shape} and {sample.y.shape}."
-        )
-    return sample
-
-
-def from_function(name: str, function: Callable[[jax.Array], Any]) -> Design:
-    """A user's own `key -> Sample` as a design."""
-    return Design(name, math.nan, math.nan, Partial(ByValue(functools.partial(_own, function))))
-
-
-def _own(function: Callable[[jax.Array], Any], key: jax.Array, snr: jax.Array) -> Any:
-    return function(key)
+        return jax.eval_shape(draw, callers.as_key(0), design.sampler, design.snr)
 
 
 def checked_snr(snr: Any) -> float:
@@ -148,6 +132,8 @@ def mixture(
         exact: Make the directions exactly orthonormal, and add no noise.
         signal_norm: The weight of f, against unit directions, in the redundant block.
     """
+    if not isinstance(blocks, Mapping):
+        raise ValueError(f"blocks must be a dict from design to number of columns, not {blocks}.")
     k = inputs.number(k, "k", 0, 1)
     signal_norm = inputs.number(signal_norm, "signal_norm", low=0, strict=True)
     for name, size in blocks.items():
@@ -158,6 +144,7 @@ def mixture(
     # Direction 0 is f, direction 1 is u, and each column then has its own.
     f, u, *own = np.eye(features + 2)
     columns: list[np.ndarray] = []
+    useful = slice(None)
     for name, size in blocks.items():
         e = own[len(columns) : len(columns) + size]
         if name == "inadequate_correlated":
@@ -170,6 +157,9 @@ def mixture(
             count = max(size // _COLUMNS_PER_PARENT, 2)
             parents = [(f + e[0]) / math.sqrt(2), (f - e[0]) / math.sqrt(2), *e[2:count]]
             copied = np.arange(size - count) * count // max(size - count, 1)
+            if k < 1:
+                # Two parents make f exactly. Rounding would give their near copies a part too.
+                useful = slice(len(columns), len(columns) + 2)
             columns += parents
             columns += [
                 k * parents[i] + (1 - k) * e_j for i, e_j in zip(copied, e[count:], strict=True)
@@ -177,7 +167,8 @@ def mixture(
     mixing = np.column_stack(columns)
     mixing /= np.linalg.norm(mixing, axis=0)
 
-    coef = np.linalg.lstsq(mixing, f)[0]
+    coef = np.zeros(features)
+    coef[useful] = np.linalg.lstsq(mixing[:, useful], f)[0]
     coef[np.abs(coef) < _ZERO] = 0
     copies_count = "adequate_redundant" in blocks or (k == 1 and "adequate_correlated" in blocks)
     population = _Population(mixing, f, coef, mixing.T @ mixing, np.bool_(not copies_count))

@@ -11,7 +11,7 @@ import numpy as np
 from jaxstrijov import batch, selection
 from jaxstrijov._base import callers
 from jaxstrijov._base.status import Status
-from jaxstrijov.stresstest import _replicate
+from jaxstrijov.stresstest import _own, _replicate
 from jaxstrijov.stresstest._designs import Design, outline
 from jaxstrijov.stresstest._replicate import Scores, Selector
 
@@ -46,68 +46,83 @@ def named(
     return dict(zip(names, functions, strict=True))
 
 
-def scores(
-    selectors: Mapping[str, Selector],
-    design: Design,
-    s0: np.ndarray,
-    replicates: int,
-    key: jax.Array,
-    label: str,
-    errors: dict[str, str],
-) -> Scores:
-    """All replicates of a design, [replicate, selector]. `errors` gets each first exception."""
-    sample = outline(design)
-    with callers.float64():
-        traceable = {
-            name: one for name, one in selectors.items() if _is_jax(name, one, key, sample)
-        }
-    plain = {name: one for name, one in selectors.items() if name not in traceable}
-    rows, features = sample.X.shape
-    run = functools.partial(batch.replicates, seed=key, label=label)
+class Entrants:
+    """The selectors of one run.
 
-    parts = []
-    if traceable:
-        kernel = functools.partial(
-            _replicate.kernel, selectors=_replicate.hashable([*traceable.values()])
-        )
-        item_bytes = selection.working_bytes(rows, features, len(traceable))
-        parts.append(run(kernel, replicates, design.sampler, design.snr, s0, item_bytes=item_bytes))
-    if plain:
-        in_python = functools.partial(_in_python, plain, errors)
-        parts.append(run(in_python, replicates, design.sampler, design.snr, s0, jit=False))
-    if len(parts) == 1:
-        return parts[0]
-    order = [[*traceable, *plain].index(name) for name in selectors]
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1)[:, order], *parts)
+    Attributes:
+        selectors: The functions, by name.
+        errors: The first exception of each one that raised.
+    """
 
+    def __init__(self, selectors: Mapping[str, Selector]) -> None:
+        self.selectors = selectors
+        self.errors: dict[str, str] = {}
+        self._in_jax = functools.cache(functools.partial(_in_jax, selectors))
 
-def _is_jax(name: str, selector: Selector, key: Any, sample: Any) -> bool:
-    """Whether a selector computes its answer from traced data."""
-    if isinstance(selector, selection.Selector):
-        selector.check(*sample.X.shape)
-        return True
+    def scores(
+        self, design: Design, s0: np.ndarray, replicates: int, key: jax.Array, label: str
+    ) -> Scores:
+        """All replicates of a design, [replicate, selector]."""
+        rows, features = outline(design).X.shape
+        traceable = self._in_jax(rows, features)
+        plain = {name: one for name, one in self.selectors.items() if name not in traceable}
+        shared = design.sampler, design.snr, s0
+        run = functools.partial(batch.replicates, seed=key, label=label)
 
-    def traced(key: jax.Array, X: jax.Array, y: jax.Array) -> Any:
-        # An answer that is no tracer, such as NumPy's random guess, would be frozen by jit.
-        coef = selector(key, X, y)
-        return coef if isinstance(coef, jax.core.Tracer) else None
-
-    try:
-        coef = jax.eval_shape(traced, key, sample.X, sample.y)
-    except Exception:
-        # Libraries reject tracers in many ways. A real fault shows again in plain Python.
-        return False
-    if coef is not None:
-        _check_answer(name, coef, sample.X.shape[1])
-    return coef is not None
+        parts = []
+        if traceable:
+            kernel = functools.partial(
+                _replicate.kernel, selectors=_replicate.hashable([*traceable.values()])
+            )
+            item_bytes = selection.working_bytes(rows, features, len(traceable))
+            parts.append(run(kernel, replicates, *shared, item_bytes=item_bytes))
+        if plain:
+            in_python = functools.partial(_in_python, plain, self.errors)
+            parts.append(run(in_python, replicates, *shared, jit=False))
+        if len(parts) == 1:
+            return parts[0]
+        order = [[*traceable, *plain].index(name) for name in self.selectors]
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1)[:, order], *parts)
 
 
-def _check_answer(name: str, coef: Any, features: int) -> None:
+def _in_jax(selectors: Mapping[str, Selector], rows: int, features: int) -> dict[str, Selector]:
+    """The selectors that give the same answers when they are compiled, for tables of one shape."""
+    X, y = (jax.ShapeDtypeStruct(shape, np.float64) for shape in ((rows, features), (rows,)))
+    key, found = callers.as_key(0), {}
+    for name, selector in selectors.items():
+        if isinstance(selector, selection.Selector):
+            selector.check(rows, features)
+            found[name] = selector
+            continue
+        try:
+            pure = _own.as_it_stands(functools.partial(_traced, selector), key, X, y)
+        except Exception:
+            # Libraries reject tracers in many ways. A real fault shows again in plain Python.
+            continue
+        if pure is not None:
+            with callers.float64():
+                _checked_answer(name, jax.eval_shape(pure, key, X, y), features)
+            found[name] = pure
+    return found
+
+
+def _traced(selector: Selector, key: jax.Array, X: jax.Array, y: jax.Array) -> jax.Array:
+    coef = selector(key, X, y)
+    if not isinstance(coef, jax.core.Tracer):
+        # Such as NumPy's random guess, which may well be the same twice, and would be frozen.
+        raise TypeError("The answer is not computed from the arguments.")
+    return coef
+
+
+def _checked_answer(name: str, answer: Any, features: int) -> Any:
+    coef = answer if isinstance(answer, jax.ShapeDtypeStruct) else np.asarray(answer)
     if coef.shape != (features,) or coef.dtype.kind not in "fiu":
+        found = type(answer).__name__ if coef.dtype == object else f"{coef.dtype}{[*coef.shape]}"
         raise ValueError(
             f"The selector {name!r} must return a coefficient for each of the {features} features, "
-            f"with 0 for those left out, but it returned {coef.dtype}{list(coef.shape)}."
+            f"with 0 for those left out, but it returned {found}."
         )
+    return coef
 
 
 def _in_python(
@@ -121,11 +136,10 @@ def _in_python(
     for i, (name, selector) in enumerate(selectors.items()):
         try:
             # Each gets its own copy, which it may change.
-            answer = np.asarray(selector(key, np.array(sample.X), np.array(sample.y)))
+            answer = selector(key, np.array(sample.X), np.array(sample.y))
         except Exception as error:
             status[i] = Status.RAISED
             errors.setdefault(name, f"{type(error).__name__}: {error}")
         else:
-            _check_answer(name, answer, coef.shape[1])
-            coef[i] = answer
+            coef[i] = _checked_answer(name, answer, coef.shape[1])
     return _replicate.score(sample, coef, status, s0)

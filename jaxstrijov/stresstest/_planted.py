@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxstrijov._base import inputs
+from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.hashing import ByValue
-from jaxstrijov._base.linalg import matmul
+from jaxstrijov._base.linalg import centre, divide, matmul
+from jaxstrijov._base.spread import spreads
 from jaxstrijov.stresstest._designs import Design, Sample, checked_snr, normal, true_size
 
 
@@ -26,13 +27,19 @@ def planted(X: Any, *, size: int | None = None, snr: float = 4.0) -> Design:
         snr: Var(f) over the variance of the noise in the target.
     """
     X = inputs.matrix(np.asarray(X) if isinstance(X, jax.Array) else X)
-    varies = np.ptp(X, axis=0) > 0
+    standard, varies = callers.call(_standardised, X)
     if not varies.any():
         raise ValueError("Every column of X is constant, so no signal can be planted in it.")
     size = true_size(size, int(varies.sum()))
-    standard = np.where(varies, X - X.mean(axis=0), 0) / np.where(varies, X.std(axis=0), 1)
     sampler = Partial(ByValue(functools.partial(_sample, size=size)), standard, varies)
     return Design("planted", math.nan, checked_snr(snr), sampler)
+
+
+@jax.jit
+def _standardised(X: jax.Array) -> tuple[jax.Array, jax.Array]:
+    values, mean = centre(X, jnp.ones_like(X[:, 0]))
+    spread = spreads(values / math.sqrt(len(X)), mean)
+    return divide(values, spread[None]), spread > 0
 
 
 def _sample(

@@ -16,7 +16,7 @@ from jaxstrijov._base.hashing import ByValue
 from jaxstrijov._base.linalg import matmul
 from jaxstrijov._base.results import Result
 from jaxstrijov._base.status import Status
-from jaxstrijov.stresstest import _designs
+from jaxstrijov.stresstest import _designs, _own
 from jaxstrijov.stresstest._designs import Design, Sample
 
 Selector = Callable[[jax.Array, Any, Any], Any]
@@ -65,12 +65,14 @@ class Scores(Result):
 def replicate(
     key: jax.Array,
     design: Design | Callable[[jax.Array], Sample],
-    selectors: Sequence[str | Selector] = selection.SELECTORS,
+    selectors: str | Selector | Sequence[str | Selector] = selection.SELECTORS,
     s0: float | Sequence[float] = 0.5,
 ) -> Scores:
     """One replicate, which you can `jit` and `vmap` over keys.
 
     Replicate i of `run(seed=seed)` has the key `jax.random.fold_in(jax.random.key(seed), i)`.
+
+    Your own functions are compiled as by `jax.jit`, with the values that they read at first.
 
     Args:
         key: Draws the data set and the folds.
@@ -79,7 +81,8 @@ def replicate(
         s0: The bounds on the error, for the redundancy d.
     """
     if not isinstance(design, Design):
-        design = _designs.from_function("own", design)
+        design = _own.design("own", design)
+    selectors = [selectors] if isinstance(selectors, str) or callable(selectors) else selectors
     methods = hashable([selection.selector(s) if isinstance(s, str) else s for s in selectors])
     bounds = (jnp if callers.from_jax(s0) else np).asarray(s0, float).reshape(-1)
     return callers.call(

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxstrijov._base import paired
 from jaxstrijov._base.reports import ERROR_SUFFIX, Report, Table
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 from jaxstrijov.stresstest import _winners
 from jaxstrijov.stresstest._result import StressTest
 
@@ -65,9 +65,9 @@ def report(test: StressTest) -> Report:
     shown = {name for table in tables for name in table.frame}
     glossary = "; ".join(f"{name}: {text}" for name, text in _GLOSSARY.items() if name in shown)
     shapes = dict.fromkeys(f"{one.rows} x {one.features}" for one in test.settings)
-    ratios = dict.fromkeys(f"{one.snr:g}" for one in test.settings if math.isfinite(one.snr))
-    title = f"Stress test: {test.replicates:,} replicates of {listed([*shapes])}"
-    title += f", signal-to-noise ratio {listed([*ratios])}" * bool(ratios)
+    ratios = dict.fromkeys(f"{one.snr:g}" for one in test.settings if not math.isnan(one.snr))
+    title = f"Stress test: {counted(test.replicates, 'replicate')} of {listed([*shapes])}"
+    title += f", signal-to-noise ratio {listed([*ratios])}" * bool(ratios.keys() - {"inf"})
     title += f", s0 = {listed([f'{bound:g}' for bound in test.s0])}"
     parts: list[Table | str] = [*tables, f"Means ± Monte Carlo errors. {glossary}."]
     return Report(title, [*parts, *_verdict(test), *_cautions(test, summary)])
@@ -82,8 +82,7 @@ def _design_table(label: str, summary: pd.DataFrame, s0: tuple[float, ...]) -> T
     )
     for name in ("relative_risk", "rss"):
         summary.loc[summary[name] < _winners.ROUNDING, [name, name + ERROR_SUFFIX]] = 0.0
-    columns = {"s0": summary["s0"]} if len(s0) > 1 else {}
-    columns["selector"] = summary["selector"]
+    columns = {name: summary[name] for name in ["selector"] + ["s0"] * (len(s0) > 1)}
     for name, heading in (_WITHOUT_NOISE if exact else _WITH_NOISE).items():
         if summary[name].notna().any():
             columns[heading] = summary[name]
@@ -124,8 +123,8 @@ def _cautions(test: StressTest, summary: pd.DataFrame) -> list[str]:
     if (best_f1 := planted["f1"].max()) < _POOR_F1:
         notes.append(
             f"No selector recovers the planted features (the best F1 is {best_f1:.2f}): "
-            "at this noise, your columns can stand in for one another. Compare by risk and size, "
-            "and do not read a selected feature as a cause."
+            "with these rows and this noise, they choose other columns too, or in their place. "
+            "Compare by risk and size, and do not read a selected feature as a cause."
         )
     codes = np.concatenate([scores.status for scores in test.scores])
     for name, column in zip(test.selectors, codes.T, strict=True):

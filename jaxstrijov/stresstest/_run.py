@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxstrijov import collinearity, selection
 from jaxstrijov._base import callers, inputs
-from jaxstrijov.stresstest import _designs, _entrants
+from jaxstrijov.stresstest import _designs, _entrants, _own
 from jaxstrijov.stresstest._designs import DESIGNS, Design, Sample
 from jaxstrijov.stresstest._replicate import Selector
 from jaxstrijov.stresstest._result import Setting, StressTest
@@ -59,39 +59,33 @@ def run(
     """
     replicates = inputs.count(replicates, "The number of replicates")
     key = callers.as_key(seed)
-    entrants = _entrants.named(selectors, tuning, folds)
+    entrants = _entrants.Entrants(_entrants.named(selectors, tuning, folds))
     ks = _sweep(k, "k", lambda value: inputs.number(value, "k", 0, 1))
     bounds = _sweep(s0, "s0", lambda value: inputs.number(value, "s0", low=0))
     ratios = None if snr is None else _sweep(snr, "snr", _designs.checked_snr)
     if exact and ratios is not None:
         raise ValueError("An exact design has no noise, so it takes no snr.")
 
+    if getattr(designs, "ndim", 1) == 2:
+        raise ValueError("A table is no design. To use its columns, pass stresstest.planted(X).")
     recipes = [designs] if isinstance(designs, str | Mapping) or callable(designs) else designs
     built = [design for one in recipes for design in _expand(one, ks, rows, features, exact)]
     built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
     if not built:
         raise ValueError("Name at least one design.")
-    if (fits := len(built) * len(entrants) * replicates * len(bounds)) > _MOST_FITS:
+    if (fits := len(built) * len(entrants.selectors) * replicates * len(bounds)) > _MOST_FITS:
         raise ValueError(
             f"The results of {fits:,} fits would not fit in memory; the limit is {_MOST_FITS:,}. "
             "Ask for fewer replicates, designs or settings."
         )
 
-    errors: dict[str, str] = {}
     settings = _settings(built, key)
     scores = tuple(
-        _entrants.scores(
-            entrants,
-            design,
-            np.array(bounds),
-            replicates,
-            key,
-            f"Design {i} of {len(built)}",
-            errors,
-        )
+        entrants.scores(design, np.array(bounds), replicates, key, f"Design {i} of {len(built)}")
         for i, design in enumerate(built, start=1)
     )
-    return StressTest(scores, settings, tuple(entrants), bounds, tuple(errors.items()))
+    names, errors = tuple(entrants.selectors), tuple(entrants.errors.items())
+    return StressTest(scores, settings, names, bounds, errors)
 
 
 def paper(
@@ -128,7 +122,7 @@ def _expand(
     if isinstance(recipe, Design):
         return [recipe]
     if callable(recipe):
-        return [_designs.from_function(_entrants.name_of(recipe), recipe)]
+        return [_own.checked_design(_entrants.name_of(recipe), recipe)]
     if not isinstance(recipe, Mapping):
         if inputs.choice(recipe, "A design", (*DESIGNS, "autoregressive")) == "autoregressive":
             return [

@@ -87,3 +87,14 @@ def test_draws_do_not_depend_on_the_x64_flag():
 def test_bad_settings_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_near_copies_get_no_part_of_the_truth():
+    sample = stresstest.design("adequate_correlated", 1 - 1e-8, rows=100, features=10)(KEY)
+    np.testing.assert_allclose(sample.coef, [0.5**0.5] * 2 + [0] * 8, rtol=1e-12)
+
+
+def test_nothing_is_planted_in_a_sum_of_shares():
+    shares = np.random.default_rng(0).dirichlet(np.ones(7), 40)
+    with pytest.raises(ValueError, match="Every column of X is constant"):
+        stresstest.planted(shares.sum(axis=1, keepdims=True))

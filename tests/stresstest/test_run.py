@@ -175,3 +175,56 @@ def test_the_papers_published_figures():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         stresstest.run(**options)
+
+
+def test_a_selector_is_run_with_the_values_that_it_reads_now():
+    kept = np.ones(10)
+
+    def masked(key, X, y):
+        return X[0] * kept
+
+    for size in (10, 3):
+        kept[size:] = 0
+        test = stresstest.run(masked, "adequate_random", replicates=2, **SMALL)
+        assert (test.scores[0].size == size).all()
+
+
+def test_numpys_random_numbers_are_not_frozen_by_compiling():
+    rng = np.random.default_rng(0)
+
+    def masked(key, X, y):
+        return X[0] * rng.integers(0, 2, 10)
+
+    test = stresstest.run(masked, "adequate_random", replicates=12, **SMALL)
+    assert len(set(test.scores[0].size[:, 0])) > 1
+
+
+def own_design(**truth):
+    def design(key):
+        X = jax.random.normal(key, (20, 3))
+        return stresstest.Sample(X, X[:, 0], **truth)
+
+    return design
+
+
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        (lambda key: (np.random.default_rng().random((20, 3)), np.ones(20)), "same in every"),
+        (lambda key: (np.eye(20), np.arange(20)), "same in every replicate"),
+        (lambda key: np.random.default_rng(jax.random.key_data(key)), "must be a JAX function"),
+        (lambda key: jax.random.normal(key, (2, 3)), "must return a stresstest.Sample"),
+        (own_design(coef=[1]), r"coef must have the shape \(3,\)"),
+        (own_design(coef=[1, 0, 0], covariance=np.ones(3)), r"shape \(3, 3\), not \(3,\)"),
+        (np.eye(5), "planted"),
+    ],
+)
+def test_a_design_that_would_mislead_is_refused(design, message):
+    with pytest.raises(ValueError, match=message):
+        stresstest.run("ridge", design)
+
+
+def test_one_feature_is_perfectly_stable(result):
+    single = result.scores[2].size[:, 0] == 1
+    assert single.any()
+    assert not result.scores[2].stability[single, 0].any()
