@@ -5,6 +5,9 @@ from typing import Annotated
 import typer
 
 from jaxstrijov.cli._diagnose import diagnose
+from jaxstrijov.cli._discover import discover
+from jaxstrijov.cli._evaluate import evaluate
+from jaxstrijov.cli._features import features
 from jaxstrijov.cli._samplesize import samplesize
 from jaxstrijov.cli._select import select
 from jaxstrijov.cli._session import in_session
@@ -17,8 +20,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (stresstest, diagnose, select, samplesize, subsets):
-    app.command()(in_session(command, resumable=command not in (diagnose,)))
+for command in (stresstest, diagnose, select, samplesize, subsets, discover, evaluate, features):
+    app.command()(
+        in_session(
+            command,
+            resumable=command
+            not in (
+                diagnose,
+                evaluate,
+                features,
+            ),
+        )
+    )
 
 
 @app.callback()
