@@ -89,7 +89,7 @@ def subsets_row(rows, features):
 
 def rows():
     yield bootstrap_row(462, 9, 20_000, "statsmodels `Logit`", resample_by_statsmodels, 400)
-    yield bootstrap_row(5000, 29, 2000, "scikit-learn `newton-cholesky`", resample_by_sklearn, 60)
+    yield bootstrap_row(5000, 29, 10_000, "scikit-learn `newton-cholesky`", resample_by_sklearn, 60)
     yield subsets_row(462, 13)
 
 

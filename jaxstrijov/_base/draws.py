@@ -7,7 +7,7 @@ import numpy as np
 from jaxstrijov._base.resampling import row_noise
 
 # Up to this rate a Poisson count is read from its exact distribution, and never exceeds
-# _LARGEST_EXACT (the chance is 2e-7). Above it, the expansion's probabilities are within 0.001.
+# _LARGEST_EXACT (the chance is 5e-8). Above it, the expansion's probabilities are within 0.002.
 _EXACT_RATE = 4.0
 _LARGEST_EXACT = 18
 

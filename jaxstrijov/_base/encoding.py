@@ -1,6 +1,8 @@
 """Categorical columns become indicators, and a two-class outcome becomes 0 and 1."""
 
 import dataclasses
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 _MOST_LEVELS = 1000
 # So few levels are believable however short the table is.
 _FEW_LEVELS = 10
+# A number with a currency sign before it or a unit after it.
+_AMOUNT = re.compile(r"[^\w\s]? ?-?\d[\d.,]*(?: ?[^\d.,][^\d]*\d?)?")
 # Words for "no event" that the alphabet would put after their opposite, as in case and control.
 _NO_EVENT = (
     "-",
@@ -131,10 +135,10 @@ def _indicated(levels: Names) -> Names:
     return levels[1:] or levels
 
 
-def _label(value: Any) -> str:
+def label(value: Any) -> str:
     """One spelling for 2, 2.0 and "2 "."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value).strip()
+    return " ".join(unicodedata.normalize("NFC", str(int(value) if whole else value)).split())
 
 
 def _factorise(column: "pd.Series", name: str) -> tuple[np.ndarray, Names]:
@@ -142,7 +146,7 @@ def _factorise(column: "pd.Series", name: str) -> tuple[np.ndarray, Names]:
     import pandas as pd
 
     codes, values = pd.factorize(column, sort=True)
-    spellings = [_label(value) for value in values]
+    spellings = [label(value) for value in values]
     levels = tuple(dict.fromkeys(spellings))
     if not isinstance(column.dtype, pd.CategoricalDtype) and all(
         isinstance(v, str) for v in values
@@ -183,6 +187,11 @@ def _levels(column: "pd.Series", declared: bool) -> Names | None:
                 f"Column {name} holds numbers, but has the text {levels[codes[row]][:60]!r} in "
                 f"{column.index.name or 'row'} {column.index[row]}. Correct it, drop the column, "
                 "or name it as categorical."
+            )
+        if len(levels) > _FEW_LEVELS and all(map(_AMOUNT.fullmatch, levels)):
+            raise ValueError(
+                f"Column {name} holds numbers with units, such as {levels[0][:60]!r}. Remove the "
+                "units, drop the column, or name it as categorical."
             )
     if len(levels) > min(max(_FEW_LEVELS, len(column) // 2), _MOST_LEVELS):
         raise ValueError(
@@ -256,7 +265,7 @@ def two_classes(y: Any, event: Any = None) -> Outcome:
     if event is None:
         chosen = words[0 if words[1] in _NO_EVENT or words[1].startswith(_NEGATIONS) else 1]
     else:
-        chosen = _label(event).casefold()
+        chosen = label(event).casefold()
         # A table reader turns TRUE and FALSE into 1 and 0.
         chosen = chosen if chosen in words else {"true": "1", "false": "0"}.get(chosen, chosen)
         if chosen not in words:

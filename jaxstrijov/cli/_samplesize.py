@@ -8,7 +8,6 @@ import typer
 from jaxstrijov.cli._options import Drop, Json, Out, Seed
 from jaxstrijov.cli._outcomes import Categorical, Event, read_patients
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 _USAGE = "Give either a pilot, as FILE --target COLUMN, or --parameters, --prevalence and --auc."
 
@@ -56,38 +55,33 @@ def samplesize(
 
     Example: jaxstrijov samplesize --parameters 10 --prevalence 0.2 --auc 0.85
     """
-    with running(out):
-        from jaxstrijov import samplesize as study
+    from jaxstrijov import samplesize as study
 
-        goals: dict[str, Any] = {"slope": slope, "auc_loss": auc_loss, "assurance": assurance}
-        goals |= {"replicates": replicates, "seed": seed}
-        of_pilot = any(given is not None for given in (file, target, drop, categorical, event))
-        if file is not None and target is not None and parameters is prevalence is auc is None:
-            plan = study.from_pilot(
-                **read_patients(file, target, drop, categorical, event), **goals
-            )
-        elif not of_pilot and parameters is not None and prevalence is not None and auc is not None:
-            plan = study.from_summary(
-                parameters=parameters, prevalence=prevalence, auc=auc, **goals
-            )
-        else:
-            raise ValueError(_USAGE)
-        answer = plan.recommended
-        show(
-            "samplesize",
-            plan,
-            tables={"methods": plan.to_frame()},
-            details={"curves": plan.curves_frame()},
-            values={
-                "n": answer.n,
-                "low": answer.low,
-                "high": answer.high,
-                "verdict": answer.verdict,
-                "note": answer.note,
-                **plan.setting._asdict(),
-                "assumptions": plan.assumptions,
-            },
-            as_json=as_json,
-            out=out,
-            source=file,
-        )
+    goals: dict[str, Any] = {"slope": slope, "auc_loss": auc_loss, "assurance": assurance}
+    goals |= {"replicates": replicates, "seed": seed}
+    of_pilot = any(given is not None for given in (file, target, drop, categorical, event))
+    if file is not None and target is not None and parameters is prevalence is auc is None:
+        plan = study.from_pilot(**read_patients(file, target, drop, categorical, event), **goals)
+    elif not of_pilot and parameters is not None and prevalence is not None and auc is not None:
+        plan = study.from_summary(parameters=parameters, prevalence=prevalence, auc=auc, **goals)
+    else:
+        raise ValueError(_USAGE)
+    answer = plan.recommended
+    show(
+        "samplesize",
+        plan,
+        tables={"methods": plan.to_frame()},
+        details={"curves": plan.curves_frame()},
+        values={
+            "n": answer.n,
+            "low": answer.low,
+            "high": answer.high,
+            "verdict": answer.verdict,
+            "note": answer.note,
+            **plan.setting._asdict(),
+            "assumptions": plan.assumptions,
+        },
+        as_json=as_json,
+        out=out,
+        source=file,
+    )

@@ -7,7 +7,6 @@ import typer
 from jaxstrijov.cli._options import Drop, File, Json, Out, Seed, Target
 from jaxstrijov.cli._outcomes import Categorical, Event, read_patients
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 
 def subsets(
@@ -41,31 +40,30 @@ def subsets(
 
     Example: jaxstrijov subsets pilot.csv --target relapse --drop id --max-size 4
     """
-    with running(out):
-        from jaxstrijov import logistic
+    from jaxstrijov import logistic
 
-        search = logistic.search_subsets(
-            **read_patients(file, target, drop, categorical, event),
-            max_size=max_size,
-            criterion=criterion.lower(),
-            keep=keep,
-            repeats=repeats,
-            seed=seed,
-        )
-        show(
-            "subsets",
-            search,
-            tables={table: search.to_frame(table) for table in ("top", "sizes", "features")},
-            details={"roc": search.to_frame("roc")},
-            values={
-                "event": search.roc.event,
-                "best": search.best,
-                "apparent_auc": search.apparent_auc,
-                "honest_auc": search.honest_auc,
-                "cutoff": search.roc.cutoff,
-                "subsets": search.counts.sum(),
-            },
-            as_json=as_json,
-            out=out,
-            source=file,
-        )
+    search = logistic.search_subsets(
+        **read_patients(file, target, drop, categorical, event),
+        max_size=max_size,
+        criterion=criterion.lower(),
+        keep=keep,
+        repeats=repeats,
+        seed=seed,
+    )
+    show(
+        "subsets",
+        search,
+        tables={table: search.to_frame(table) for table in ("top", "sizes", "features")},
+        details={"roc": search.to_frame("roc")},
+        values={
+            "event": search.roc.event,
+            "best": search.best,
+            "apparent_auc": search.apparent_auc,
+            "honest_auc": search.honest_auc,
+            "cutoff": search.roc.cutoff,
+            "subsets": search.counts.sum(),
+        },
+        as_json=as_json,
+        out=out,
+        source=file,
+    )

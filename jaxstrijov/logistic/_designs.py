@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxstrijov import batch
+from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import matmul
 
 # Beyond this many columns LAPACK's blocked Cholesky beats elimination across the batch.
@@ -79,8 +81,8 @@ def _pair_index(columns: int) -> np.ndarray:
 class Shared(NamedTuple):
     """One X [row, column] for all fits, which differ in their rows' weights or outcomes."""
 
-    X: jax.Array
-    ridge: jax.Array
+    X: Array
+    ridge: Array
 
     def for_many(self) -> "Shared | Multiplied":
         """The design to give `fit_many`: with products, unless they take too much memory."""
@@ -128,15 +130,17 @@ class Multiplied(NamedTuple):
     """
 
     shared: Shared
-    transposed: jax.Array
-    products: jax.Array
+    transposed: Array
+    products: Array
 
     @property
     def fit_bytes(self) -> int:
         """Roughly the memory of one fit, for the batch driver."""
         rows, columns = self.shared.X.shape
-        # Products that have left the cache are read again for each chunk, so chunks must be wide.
-        return min(12 * (rows + columns**2), max(1 << 15, rows))
+        size = 12 * (rows + columns**2)
+        # Products that have left a CPU's cache are read again for each chunk, so chunks must be
+        # wide there, even if that takes more memory than the driver would like.
+        return min(size, max(1 << 15, rows)) if batch.on_cpu() else size
 
     def logits(self, coef: jax.Array) -> jax.Array:
         return self.shared.logits(coef)

@@ -124,12 +124,14 @@ def fit(
 
 
 class Start(NamedTuple):
-    """What further fits on the same table begin from. `coef` is in the basis, [column, 1]."""
+    """What further fits on the same table begin from. `coef` and `covariance` are in the basis."""
 
     basis: Basis
     y: jax.Array
     weights: jax.Array
     coef: jax.Array
+    covariance: jax.Array
+    residuals: jax.Array
     status: jax.Array
 
 
@@ -137,14 +139,14 @@ def fit_table(table: Table, penalty: Any, firth: bool) -> tuple[Fit, Start]:
     """Fit a checked table, and raise for a NumPy caller if that fails."""
     penalty = inputs.number(penalty, "penalty", 0)
     fields, start = callers.call(_fit, inputs.padded(table.data), penalty, firth=bool(firth))
-    model = Fit(*fields, table.encoding, table.event)
+    model = Fit(**fields, encoding=table.encoding, event=table.event)
     if not callers.from_jax(model.status) and model.status != Status.OK:
         raise _diagnosis.explain(table, Status(model.status), penalty > 0 or firth)
     return model, start
 
 
 @functools.partial(jax.jit, static_argnames="firth")
-def _fit(table: inputs.Data, penalty: Array, firth: bool) -> tuple[tuple[jax.Array, ...], Start]:
+def _fit(table: inputs.Data, penalty: Array, firth: bool) -> tuple[dict[str, jax.Array], Start]:
     X, y, weights = table
     penalty = jnp.asarray(penalty, X.dtype)
     finite = jnp.isfinite(X).all() & jnp.isfinite(y + weights + penalty).all()
@@ -167,9 +169,17 @@ def _fit(table: inputs.Data, penalty: Array, firth: bool) -> tuple[tuple[jax.Arr
     white, problem = _implicit.attach(solution.coef[:, 0], succeeded, problem, firth)
     coef = matmul(basis.transform, white)
     factor = jnp.linalg.cholesky(_implicit.information(white, problem))
-    half = jax.scipy.linalg.solve_triangular(factor, basis.transform.T, lower=True)
-    covariance = matmul(half.T, half)
-    loss = (weights * row_losses(matmul(problem.X, white), y)).sum()
-    fields = coef[1:], coef[0], root(jnp.diagonal(covariance))[1:], covariance, loss
-    start = Start(basis, y, weights, jax.lax.stop_gradient(white)[:, None], unfit)
-    return (*(jnp.where(succeeded, field, jnp.nan) for field in fields), status), start
+    inverse = jax.scipy.linalg.cho_solve((factor, True), jnp.eye(len(white), dtype=X.dtype))
+    covariance = matmul(basis.transform, matmul(inverse, basis.transform.T))
+    logits = matmul(problem.X, white)
+    loss = (weights * row_losses(logits, y)).sum()
+    fields = {
+        "coef": coef[1:],
+        "intercept": coef[0],
+        "standard_errors": root(jnp.diagonal(covariance))[1:],
+        "covariance": covariance,
+        "loss": loss,
+    }
+    fields = {name: jnp.where(succeeded, field, jnp.nan) for name, field in fields.items()}
+    start = Start(basis, y, weights, white, inverse, y - jax.nn.sigmoid(logits), unfit)
+    return {**fields, "status": status}, start

@@ -115,8 +115,8 @@ def fit_many(design: Batched, y: jax.Array, weights: jax.Array, start: jax.Array
         taken = jnp.where(group < fits, group, group[0])
         # Depending on the state keeps XLA from hoisting a lone fit out of this loop, to run always.
         first = jnp.where(waiting[None], start, 0)
-        own = (part[:, taken] if part.shape[1] > 1 else part for part in (y, weights, first))
-        coef, status = newton(design.take(taken), *own)
+        own_y, own_weights = (x[:, taken] if x.shape[1] > 1 else x for x in (y, weights))
+        coef, status = newton(design.take(taken), own_y, own_weights, first[:, taken])
         merged = Solution(
             solution.coef.at[:, taken].set(coef), solution.status.at[taken].set(status)
         )

@@ -1,6 +1,7 @@
 """Bootstrap resamples and cross-validation folds, as columns of weights over one table."""
 
 import functools
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -101,6 +102,7 @@ class CrossValidation(Study):
         return _reports.plot_validation(self, ax)
 
 
+@batch.resumable
 def bootstrap(
     X: Any,
     y: Any,
@@ -111,11 +113,13 @@ def bootstrap(
     firth: bool = False,
     categorical: Sequence[str | int] = (),
     event: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Bootstrap:
     """Refit the model to resamples of its rows, drawn with replacement.
 
     A resample that is separated, holds one class or misses a category gets its status and NaN.
-    With `firth`, separated resamples have a fit too. The other arguments are those of `fit`.
+    With `firth`, separated resamples have a fit too. `checkpoint` is a folder in which to save
+    progress, and from which to resume. The other arguments are those of `fit`.
 
     >>> import numpy as np
     >>> from jaxstrijov import logistic
@@ -190,7 +194,9 @@ def _traced(seed: Any) -> Any:
 def deal(y: Array, weights: Array, folds: int, repeats: int, seed: int | jax.Array) -> Array:
     """Each row's fold in each repeat, [repeat, row], with the classes dealt evenly."""
     kernel = functools.partial(_dealt, folds=folds)
-    return batch.replicates(kernel, repeats, y, weights, seed=seed, label="Splits")
+    return batch.replicates(
+        kernel, repeats, y, weights, seed=seed, item_bytes=32 * len(y), label="Splits"
+    )
 
 
 def _dealt(key: jax.Array, y: jax.Array, weights: jax.Array, folds: int) -> jax.Array:
@@ -206,7 +212,9 @@ def _refit(
 ) -> tuple[jax.Array, jax.Array]:
     """Coefficients in the basis [fit, column] for weights [row, fit]; zero where a fit failed."""
     design = start.basis.design
-    first = jnp.broadcast_to(start.coef, (len(start.coef), weights.shape[1]))
+    # The first-order effect of the new weights costs one product, and saves a Newton step.
+    pull = many.gradient((weights - start.weights[:, None]) * start.residuals[:, None])
+    first = start.coef[:, None] + matmul(start.covariance, pull)
     fixed = jax.lax.stop_gradient((many, start.y[:, None], weights, first))
     solution = newton(*fixed, firth=True) if firth else fit_many(*fixed)
     status = first_failure((start.status != Status.OK, start.status), (True, solution.status))

@@ -54,7 +54,7 @@ class Roc(Study):
     event: str = static()
 
     def in_probabilities(self, event: str | None = None) -> "Roc":
-        """A curve over logits with its thresholds as probabilities, and a new name for its event."""
+        """A curve over logits with its thresholds as probabilities, and its event renamed."""
         from scipy.special import expit
 
         thresholds = np.append(np.inf, expit(self.thresholds[1:]))
@@ -128,9 +128,9 @@ def roc(y: Any, score: Any, weights: Any = None, *, event: Any = None) -> Roc:
     rows, event = scored(y, score, weights, event)
     points, summary = callers.call(_curve, rows)
     if not callers.from_jax(rows):
-        distinct = np.append(True, np.diff(points[2]) != 0)
-        points = [values[distinct] for values in points]
-    return Roc(*points, *summary, event)
+        distinct = np.append(True, np.diff(points["thresholds"]) != 0)
+        points = {name: values[distinct] for name, values in points.items()}
+    return Roc(**points, **summary, event=event)
 
 
 def smooth_auc(
@@ -198,7 +198,7 @@ def area(rows: Scored) -> jax.Array:
 
 
 @jax.jit
-def _curve(rows: Scored) -> tuple[list[jax.Array], list[jax.Array]]:
+def _curve(rows: Scored) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
     ranked, ends = _ranked(rows)
     false, true = (jnp.cumsum(mass)[ends] for mass in (ranked.controls, ranked.cases))
     false, true = divide(false, false[-1]), divide(true, true[-1])
@@ -206,9 +206,18 @@ def _curve(rows: Scored) -> tuple[list[jax.Array], list[jax.Array]]:
     # Equal fractions can differ by rounding, which must not decide between their cut-offs.
     best = jnp.argmax(youden >= youden.max() - 4 * epsilon(youden))
     status = _status(ranked)
-    points = [jnp.append(0, false), jnp.append(0, true), jnp.append(jnp.inf, ranked.score)]
-    summary = [_area(ranked, ends), ranked.score[best], true[best], 1 - false[best]]
+    points = {
+        "false_positive_rate": jnp.append(0, false),
+        "true_positive_rate": jnp.append(0, true),
+        "thresholds": jnp.append(jnp.inf, ranked.score),
+    }
+    summary = {
+        "auc": _area(ranked, ends),
+        "cutoff": ranked.score[best],
+        "sensitivity": true[best],
+        "specificity": 1 - false[best],
+    }
     points, summary = jax.tree.map(
         lambda values: jnp.where(status == Status.OK, values, jnp.nan), (points, summary)
     )
-    return points, [*summary, status]
+    return points, {**summary, "status": status}

@@ -1,7 +1,7 @@
 """Exhaustive search for the best subset of features, and an honest AUC for that search."""
 
 import decimal
-import functools
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,8 +12,7 @@ from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.paired import estimate
 from jaxstrijov._base.results import Study, static
-from jaxstrijov._base.status import Status
-from jaxstrijov.logistic import _enumeration, _search_report, _subsets
+from jaxstrijov.logistic import _enumeration, _leaders, _search_report, _subsets
 from jaxstrijov.logistic._resamples import deal
 from jaxstrijov.logistic._roc import Roc, auc, roc
 from jaxstrijov.logistic._table import read
@@ -26,16 +25,14 @@ if TYPE_CHECKING:
 
 # Work is subsets times padded rows. One search of the most takes some minutes on two cores.
 _MOST_WORK = 1 << 32
+# Beyond this many columns, a subset's work also grows with their square.
+_WIDE = 24
 # By default, cross-validation is repeated while it takes no more than a few seconds.
 _DEFAULT_WORK = 1 << 27
 _MOST_DEFAULT_REPEATS = 10
 _FOLDS = 5
-# Subsets that are listed and scored at a time, which keeps memory flat.
-_SLAB = 1 << 16
-# Slots are padded to a multiple of this, so that few widths compile.
-_SLOT_STEP = 4
 # False positive rates at which the folds' ROC curves are averaged.
-RATES = np.linspace(0, 1, 101)
+_RATES = np.linspace(0, 1, 101)
 
 
 class Ranking(NamedTuple):
@@ -109,6 +106,7 @@ class Search(Study):
         return _search_report.plot(self, ax)
 
 
+@batch.resumable
 def search_subsets(
     X: Any,
     y: Any,
@@ -120,6 +118,7 @@ def search_subsets(
     seed: int | jax.Array = 0,
     categorical: Sequence[str | int] = (),
     event: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Search:
     """Fit every subset of the features, and rank them (Motrenko, Strijov and Weber, 2014).
 
@@ -138,6 +137,7 @@ def search_subsets(
         seed: For the folds.
         categorical: As in `fit`.
         event: As in `fit`.
+        checkpoint: A folder in which to save progress, and from which to resume.
 
     >>> import numpy as np
     >>> from jaxstrijov import logistic
@@ -150,14 +150,14 @@ def search_subsets(
     features = len(encoding.features)
     max_size = min(features, features if max_size is None else inputs.count(max_size, "max_size"))
     criterion = inputs.choice(criterion, "criterion", ("auc", "bic"))
-    total = _affordable(features, max_size, len(y))
+    widths = np.bincount(encoding.owners)
+    work = _work(widths, max_size, len(y))
     folds = min(_FOLDS, int(min(y.sum(), len(y) - y.sum())))
     if repeats is None:
-        work = total * inputs.bucket(len(y)) * _FOLDS
-        repeats = min(max(_DEFAULT_WORK // work, 1), _MOST_DEFAULT_REPEATS)
+        repeats = min(max(_DEFAULT_WORK // (work * _FOLDS), 1), _MOST_DEFAULT_REPEATS)
     repeats = inputs.count(repeats, "repeats", 0, 1000) if folds > 1 else 0
 
-    widest = int(np.sort(np.bincount(encoding.owners))[-max_size:].sum())
+    widest = int(np.sort(widths)[-max_size:].sum())
     layout = _subsets.lay_out(X, y, widest)
     present = layout.source >= 0
     held_out = np.zeros((0, len(present)), bool)
@@ -166,11 +166,10 @@ def search_subsets(
         held_out = present & (fold[:, None, layout.source] == np.arange(folds)[:, None])
         held_out = held_out.reshape(-1, len(present))
     weights = np.vstack([present, present & ~held_out]).astype(float)
-    job = _Job(layout, encoding.owners, weights, max_size, criterion, inputs.count(keep, "keep"))
-    start = _Progress(0, np.zeros(len(Status), int), (None,) * len(weights))
-    slabs = -(-total // _SLAB)
-    final, _ = batch.iterate(functools.partial(_advance, job), start, slabs, label="Search")
-    whole, *splits = final.leaders
+    job = _leaders.Job(
+        layout, encoding.owners, weights, max_size, criterion, inputs.count(keep, "keep")
+    )
+    counts, (whole, *splits) = _leaders.search(job)
     if not len(whole.auc):
         raise ValueError("Every feature is constant, so no subset has a fit. Add one that varies.")
 
@@ -181,112 +180,34 @@ def search_subsets(
 
     return Search(
         ranking(np.arange(min(keep, len(whole.auc)))),
-        ranking(_first_of_each_size(whole.members.sum(axis=1))),
+        ranking(_leaders.first_of_each_size(whole.members.sum(axis=1))),
         roc(layout.y[present], _logits(layout, whole.coef[0], present)).in_probabilities(event),
-        *_validate(job, splits, held_out),
-        final.counts,
-        encoding.features,
-        criterion,
-        folds,
+        **_validate(job, splits, held_out),
+        counts=counts,
+        features=encoding.features,
+        criterion=criterion,
+        folds=folds,
     )
 
 
-def _affordable(features: int, max_size: int, rows: int) -> int:
-    """The number of subsets, unless it is too large."""
-    total, most = _enumeration.count(features, max_size), _MOST_WORK // inputs.bucket(rows)
-    if total <= most:
-        return total
-    size = next(
-        size for size in range(1, max_size + 1) if _enumeration.count(features, size) > most
-    )
+def _work(widths: np.ndarray, max_size: int, rows: int) -> int:
+    """The work of one search over features of these widths, unless it is too much."""
+    features, widest = len(widths), np.cumsum(np.sort(widths)[::-1])
+
+    def work(size: int) -> int:
+        each = inputs.bucket(rows) * max(int(widest[size - 1]) ** 2 // _WIDE**2, 1)
+        return each * _enumeration.count(features, size)
+
+    if work(max_size) <= _MOST_WORK:
+        return work(max_size)
+    most = next(size for size in range(1, max_size + 1) if work(size) > _MOST_WORK) - 1
+    total = _enumeration.count(features, max_size)
     shown = f"{total:,}" if total < 10**21 else f"{decimal.Decimal(total):.2e}"
-    remedy = f"Set the maximum size to {size - 1} or less, or drop" if size > 1 else "Drop"
+    remedy = f"Set the maximum size to {most} or less, or drop" if most else "Drop"
     raise ValueError(
-        f"There are {shown} subsets of up to {max_size:,} of {features:,} features, and a search "
-        f"of {rows:,} rows takes {most:,} at most. {remedy} some features."
+        f"There are {shown} subsets of up to {max_size:,} of {features:,} features, too many to "
+        f"search on {rows:,} rows. {remedy} some features."
     )
-
-
-class _Job(NamedTuple):
-    """A search on all rows, and one on the training rows of each split: `weights` [search, row]."""
-
-    layout: _subsets.Layout
-    owners: np.ndarray
-    weights: np.ndarray
-    max_size: int
-    criterion: str
-    keep: int
-
-
-class _Leaders(NamedTuple):
-    """The subsets that can still be reported, best first. `coef` spans the layout's columns."""
-
-    members: np.ndarray
-    coef: np.ndarray
-    auc: np.ndarray
-    loss: np.ndarray
-    bic: np.ndarray
-    status: np.ndarray
-
-
-class _Progress(NamedTuple):
-    done: int
-    counts: np.ndarray
-    leaders: tuple[Any, ...]
-
-
-def _advance(job: _Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]:
-    """Score the next slab of subsets in every search."""
-    features, idle = job.owners[-1] + 1, len(job.owners) + 1
-    end = min(state.done + _SLAB, _enumeration.count(features, job.max_size))
-    chosen = _enumeration.members(np.arange(state.done, end), features, job.max_size)
-    sizes = (chosen < features).sum(axis=1)
-    widths = 1 + np.append(np.bincount(job.owners), 0)[chosen].sum(axis=1)
-    slots = -(-widths.max() // _SLOT_STEP) * _SLOT_STEP if state.done else widths.max()
-    columns = _enumeration.columns(chosen, job.owners, min(slots, idle))
-    leaders, counts = [], state.counts
-    for search, (weights, old) in enumerate(zip(job.weights, state.leaders, strict=True)):
-        coef, area, loss, status = _subsets.score(job.layout, columns, weights)
-        bic = 2 * loss + widths * np.log(weights.sum())
-        keep = 1 if search else job.keep
-        best = _worth_keeping(job.criterion, keep, sizes, area, loss, bic)
-        members, spread = np.zeros((len(best), features + 1), bool), np.zeros((len(best), idle + 1))
-        np.put_along_axis(members, chosen[best], True, axis=1)
-        np.put_along_axis(spread, columns[best], coef[best], axis=1)
-        new = _Leaders(members[:, :-1], spread, area[best], loss[best], bic[best], status[best])
-        if old is not None:
-            new = _Leaders(*map(np.concatenate, zip(old, new, strict=True)))
-            best = _worth_keeping(
-                job.criterion, keep, new.members.sum(1), new.auc, new.loss, new.bic
-            )
-            new = _Leaders(*(values[best] for values in new))
-        leaders.append(new)
-        if not search:
-            counts = counts + np.bincount(status, minlength=len(Status))
-    return _Progress(end, counts, tuple(leaders)), None
-
-
-def _worth_keeping(
-    criterion: str,
-    keep: int,
-    sizes: np.ndarray,
-    area: np.ndarray,
-    loss: np.ndarray,
-    bic: np.ndarray,
-) -> np.ndarray:
-    """The positions of the `keep` best subsets and of the best of each size, best first."""
-    # Rounding lets subsets that are equal in theory tie, and so keep their order.
-    value = np.round(-area if criterion == "auc" else bic, 9)
-    least = np.full(sizes.max(initial=0) + 1, np.inf)
-    np.fmin.at(least, sizes, value)
-    bound = np.partition(value, keep - 1)[keep - 1] if keep < len(value) else np.nan
-    (close,) = np.nonzero(value <= np.maximum(least[sizes], np.nan_to_num(bound, nan=np.inf)))
-    order = close[np.lexsort([np.round(loss[close], 7), sizes[close], value[close]])]
-    return order[np.union1d(np.arange(min(keep, len(order))), _first_of_each_size(sizes[order]))]
-
-
-def _first_of_each_size(sizes: np.ndarray) -> np.ndarray:
-    return np.unique(sizes, return_index=True)[1]
 
 
 def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -295,7 +216,9 @@ def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.n
     return (layout.X[rows][:, used] * coef[used]).sum(axis=1)
 
 
-def _validate(job: _Job, splits: list[_Leaders], held_out: np.ndarray) -> tuple[np.ndarray, ...]:
+def _validate(
+    job: _leaders.Job, splits: list[_leaders.Leaders], held_out: np.ndarray
+) -> dict[str, np.ndarray]:
     """Score each split's winners on the rows that it held out."""
     overall = np.full(len(splits), np.nan)
     by_size = np.full((len(splits), job.max_size), np.nan)
@@ -308,5 +231,10 @@ def _validate(job: _Job, splits: list[_Leaders], held_out: np.ndarray) -> tuple[
         if len(leaders.auc):
             curve = roc(y, _logits(job.layout, leaders.coef[0], rows))
             overall[split], members[split] = curve.auc, leaders.members[0]
-            curves.append(np.interp(RATES, curve.false_positive_rate, curve.true_positive_rate))
-    return overall, by_size, members, np.mean(curves or [np.nan * RATES], axis=0)
+            curves.append(np.interp(_RATES, curve.false_positive_rate, curve.true_positive_rate))
+    return {
+        "fold_auc": overall,
+        "fold_auc_by_size": by_size,
+        "fold_members": members,
+        "honest_sensitivity": np.mean(curves or [np.nan * _RATES], axis=0),
+    }

@@ -96,8 +96,8 @@ def report(search: "Search") -> Report:
             parts.append("No size does clearly better than chance, so the ranking may be noise.")
         elif enough["size"] < len(search.best):
             parts.append(
-                f"Fewer features may do: the best {enough['size']} ({enough['features']}) "
-                "are within one standard error of the highest honest AUC."
+                f"Fewer features may do: the honest AUC at size {enough['size']} "
+                f"({enough['features']}) is within one standard error of the highest."
             )
     top = search.to_frame("top")
     parts += [

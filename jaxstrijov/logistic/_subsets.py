@@ -9,13 +9,13 @@ import numpy as np
 
 from jaxstrijov import batch
 from jaxstrijov._base import inputs
+from jaxstrijov._base.callers import Array
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic._designs import Multiplied, Selected, Shared
-from jaxstrijov.logistic._loss import row_losses
 from jaxstrijov.logistic._newton import fit_many
 from jaxstrijov.logistic._roc import Scored, area
 
-# Rows of the rarer class that one pass compares with all rows of the other.
+# Rows that one pass takes together. It divides every padded length.
 _BLOCK = 16
 # Comparing all pairs beats XLA's sort until the rarer class has about this many rows.
 _MOST_COMPARED = 4096
@@ -44,10 +44,10 @@ class Layout(NamedTuple):
 class Scores(NamedTuple):
     """For each subset: its coefficients by slot, its apparent AUC and loss, and a status."""
 
-    coef: np.ndarray
-    auc: np.ndarray
-    loss: np.ndarray
-    status: np.ndarray
+    coef: Array
+    auc: Array
+    loss: Array
+    status: Array
 
 
 def lay_out(X: np.ndarray, y: np.ndarray, widest: int) -> Layout:
@@ -97,13 +97,20 @@ def _score(
         auc = jax.vmap(lambda own: area(Scored(own, cases, controls)), 1)(logits)
     else:
         auc = _auc_by_pairs(logits, y, weights, blocks, others)
-    loss = (weights[:, None] * row_losses(logits, y[:, None])).sum(axis=0)
+    loss = _total_loss(logits, y[:, None], weights[:, None])
     # A separated subset has no estimate, but its AUC and its loss have limits, and it is a fair
     # candidate. Under complete separation the loss tends to 0.
     separated = status == Status.SEPARATED
     loss = jnp.where(separated & (auc == 1), 0, loss)
     ranked = separated | (status == Status.OK)
     return Scores(coef.T, jnp.where(ranked, auc, jnp.nan), jnp.where(ranked, loss, jnp.nan), status)
+
+
+def _total_loss(logits: jax.Array, y: jax.Array, weights: jax.Array) -> jax.Array:
+    """The loss for weights of 0 and 1, with one logarithm for a block of rows: they are slow."""
+    factors = (1 + weights * jnp.exp(-jnp.abs(logits))).reshape(_BLOCK, -1, logits.shape[1])
+    hinges = weights * (jnp.maximum(logits, 0) - y * logits)
+    return jnp.log(factors.prod(axis=0)).sum(axis=0) + hinges.sum(axis=0)
 
 
 def _auc_by_pairs(

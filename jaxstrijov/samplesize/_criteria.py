@@ -144,7 +144,7 @@ def _variance(study: Replicate) -> jax.Array:
 
 
 def average_coverage(width: float = 0.5, level: float = 0.95) -> Criterion:
-    """An interval of `width` holds at least `level` of each standardised coefficient's posterior."""
+    """An interval of `width` holds `level` of each standardised coefficient's posterior."""
     measure = functools.partial(_coverage, width=_positive(width, "width"))
     return Criterion(f"coverage by a width of {width:g}", measure, share(level, "level"))
 
@@ -165,7 +165,7 @@ def _length(study: Replicate, z: float) -> jax.Array:
 
 
 def utility(cost: float = 1e-5) -> Criterion:
-    """The size with the best log-likelihood of a new patient, less `cost` for each one recruited."""
+    """The best size for a new patient's log-likelihood, less `cost` for each one recruited."""
     return Criterion("log-likelihood", _log_likelihood, cost=_positive(cost, "cost"))
 
 

@@ -39,7 +39,7 @@ class _Point(NamedTuple):
 
 
 class Simulation:
-    """Studies of one population. Each size is fitted once, whatever the criteria that ask for it."""
+    """Studies of one population. Each size is fitted once, for all criteria that ask for it."""
 
     def __init__(
         self, population: Population, replicates: int | None, seed: int | jax.Array
@@ -75,11 +75,12 @@ class Simulation:
     def curve(self, criterion: Criterion, sizes: Sequence[int] = ()) -> Curve:
         """A criterion at these sizes, and at those where it is already known."""
         sizes = sorted({*sizes, *self._points.get(criterion, ())})
-        columns = np.array([self.point(criterion, size) for size in sizes]).T
+        points = np.array([self.point(criterion, size) for size in sizes])
+        values, errors, low, high, failed = points.T
         name = criterion.name if criterion.summary else f"mean {criterion.name}"
         if criterion.assurance is not None:
             name = f"share of studies with {criterion.goal.rpartition(' in ')[0]}"
-        return Curve(np.array(sizes), *columns, _bounds(criterion), name)
+        return Curve(np.array(sizes), values, errors, low, high, failed, _bounds(criterion), name)
 
     def answer(self, criterion: Criterion) -> Answer:
         """The size that a criterion asks for."""

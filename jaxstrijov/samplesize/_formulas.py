@@ -14,7 +14,7 @@ _OPTIMISM = 0.05
 _RISK_MARGIN = 0.05
 # Riley's third criterion rounds the normal quantile, and the published sizes depend on that.
 _RILEY_Z = 1.96
-# Nodes of the Gauss-Hermite rule, which is then exact to 1e-6 for an AUC up to 0.999.
+# Nodes of the Gauss-Hermite rule. Steep risks, as at an AUC of 0.99, need this many.
 _NODES = 200
 
 

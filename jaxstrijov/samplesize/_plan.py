@@ -1,13 +1,14 @@
 """A whole plan: the recommendation, the other methods by question, and the assumptions."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxstrijov import logistic
+from jaxstrijov import batch, logistic
 from jaxstrijov._base.results import Study, static
 from jaxstrijov.samplesize import _criteria, _pilot, _pilot_power, _plots, _recommend, _reports
 from jaxstrijov.samplesize._answer import Answer, answered
@@ -44,6 +45,7 @@ class Setting(NamedTuple):
         auc: The AUC of the model that is simulated, if there is one.
         rows: The pilot's size.
         event: The pilot's event, in words.
+        features: The pilot's features.
     """
 
     parameters: int
@@ -51,6 +53,7 @@ class Setting(NamedTuple):
     auc: float | None
     rows: int | None = None
     event: str | None = None
+    features: tuple[str, ...] | None = None
 
 
 class Plan(Study):
@@ -105,6 +108,7 @@ class Plan(Study):
         return _plots.plot_plan(self, ax)
 
 
+@batch.resumable
 def from_pilot(
     X: Any,
     y: Any,
@@ -116,6 +120,7 @@ def from_pilot(
     replicates: int | None = None,
     categorical: Sequence[str | int] = (),
     event: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Plan:
     """Recommend a size from a pilot, with a 90% interval that includes the pilot's uncertainty.
 
@@ -134,6 +139,7 @@ def from_pilot(
         replicates: As in `simulate`.
         categorical: As in `logistic.fit`.
         event: As in `logistic.fit`.
+        checkpoint: A folder in which to save progress, and from which to resume.
     """
     wanted = _recommend.goals(slope, auc_loss, assurance, replicates, seed)
     pilot = _pilot.read(X, y, categorical, event)
@@ -146,14 +152,17 @@ def from_pilot(
     )
     if recommended.n is None:
         assumed = {auc: _assuming(parameters, prevalence, auc, wanted) for auc in _ASSUMED_AUCS}
-        setting = Setting(parameters, prevalence, None, rows, pilot.event)
+        setting = Setting(parameters, prevalence, None, rows, pilot.event, pilot.encoding.features)
         return Plan(recommended, {}, {}, assumed, roc, setting)
     population = with_signal(pilot, pilot.signal)
-    setting = Setting(parameters, prevalence, _true_auc(population), rows, pilot.event)
+    setting = Setting(
+        parameters, prevalence, _true_auc(population), rows, pilot.event, pilot.encoding.features
+    )
     others = _other_methods(pilot, wanted.simulation(population))
     return Plan(recommended, others, _pilot_power.by_feature(pilot), {}, roc, setting)
 
 
+@batch.resumable
 def from_summary(
     *,
     parameters: int,
@@ -164,6 +173,7 @@ def from_summary(
     assurance: float | None = None,
     replicates: int | None = None,
     seed: int | jax.Array = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Plan:
     """Recommend a size without a pilot: `simulate`, with the same floors as `from_pilot`.
 

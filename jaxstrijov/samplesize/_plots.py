@@ -37,7 +37,7 @@ def _draw(curve: "Curve", ax: "Axes", colour: str, label: str | None, band: bool
         ax.axhline(bound, color=COLOURS[-1], linewidth=1, linestyle=":")
     ax.set(xscale="log", xlabel="Patients", ylabel=_wrapped(curve.name))
     ax.xaxis.set_major_locator(
-        LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(curve.sizes)) < 2 else (1,))
+        LogLocator(subs=(1, 2, 3, 5) if np.ptp(np.log10(curve.sizes)) < 2 else (1,))
     )
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -13,9 +13,9 @@ from jaxstrijov.samplesize import _pilot
 from jaxstrijov.samplesize._formulas import checked_auc, entropy, share
 from jaxstrijov.samplesize._pilot import Pilot
 
-# A simulation's time grows with the cube of the parameters: this many take about a minute.
+# A simulation's time grows with the cube of the parameters.
 MOST_PARAMETERS = 200
-# Rows that stand for a continuous population. Sizes are then off by under 1 / _ROWS_PER_PARAMETER.
+# Rows that stand for a continuous population. The error of a size falls as parameters / rows.
 _FEWEST_ROWS = 1024
 _ROWS_PER_PARAMETER = 32
 # The most by which a pilot's slopes are stretched. Beyond it lie signals that no model attains.

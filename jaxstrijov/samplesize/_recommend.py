@@ -2,12 +2,14 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 from scipy.special import ndtri
 
+from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov._base.text import listed
 from jaxstrijov.samplesize import _criteria, _pilot
@@ -77,6 +79,7 @@ def largest(simulation: Simulation, wanted: Goals, floor: Answer | None = None) 
     return answered(parts[binding], wanted.words, simulation.pilot_rows, **details)
 
 
+@batch.resumable
 def simulate(
     *,
     parameters: int,
@@ -87,6 +90,7 @@ def simulate(
     assurance: float | None = None,
     replicates: int | None = None,
     seed: int | jax.Array = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Answer:
     """The size at which a model of normal features does well on new patients, by simulation.
 
@@ -99,6 +103,7 @@ def simulate(
         assurance: The share of studies that must meet a goal. None means on average.
         replicates: Studies at each size. The default gives the size to within about 2%.
         seed: An integer or a key.
+        checkpoint: A folder in which to save progress, and from which to resume.
 
     >>> from jaxstrijov import samplesize
     >>> round(samplesize.simulate(parameters=10, prevalence=0.2, auc=0.85).n, -2)
@@ -150,10 +155,12 @@ def for_pilot(pilot: Pilot, wanted: Goals) -> Answer:
     # A very strong model needs more patients again, so either limit may give either end.
     sizes = [answer.n, *((limit and at(limit).n) or math.inf for limit in limits)]
     # A size varies inversely with prevalence * (1 - prevalence), which the pilot only estimates.
+    # That and the Monte Carlo error widen both sides, in quadrature on the log scale.
     prevalence = pilot.y.mean()
     widening = (
         ndtri(1 - TAIL) * (1 - 2 * prevalence) / math.sqrt(rows * prevalence * (1 - prevalence))
     )
+    widening = math.hypot(widening, ndtri(1 - TAIL) * (answer.error or 0) / answer.n)
     low = answer.n / math.exp(math.hypot(math.log(answer.n / min(sizes)), widening))
     high = answer.n * math.exp(math.hypot(math.log(max(sizes) / answer.n), widening))
     return dataclasses.replace(answer, low=int(low), high=whole(high) if high < math.inf else high)

@@ -14,6 +14,7 @@ from scipy.special import logit
 
 from jaxstrijov import batch, logistic
 from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.callers import Array
 from jaxstrijov._base.draws import poisson_counts
 from jaxstrijov._base.linalg import divide, matmul
 from jaxstrijov._base.status import Status
@@ -107,9 +108,9 @@ Measure = Callable[[Replicate], jax.Array]
 class Studies(NamedTuple):
     """Fitted studies of one size: the key of each, its fit or NaN, and a control variate."""
 
-    keys: np.ndarray
-    solutions: np.ndarray
-    control: np.ndarray
+    keys: Array
+    solutions: Array
+    control: Array
 
 
 def prepare(population: Population) -> World:

@@ -182,6 +182,8 @@ def plan_report(plan: "Plan") -> Report:
 def protocol(plan: "Plan") -> str:
     setting, answer = plan.setting, plan.recommended
     parameters = f"{setting.parameters:,} candidate parameter{'s' * (setting.parameters != 1)}"
+    if setting.features is not None:
+        parameters += f" (for {listed(setting.features, most=12)})"
     model = f"a logistic model with {parameters} and a prevalence of {setting.prevalence:.3g}"
     scope = (
         "The calculation assumes independent patients, complete data, effects that are linear in "
@@ -197,15 +199,16 @@ def protocol(plan: "Plan") -> str:
         if not sizes:
             return finding
         method = next(iter(plan.assumed.values())).method
-        return f"{finding} With normal predictors, the study would need {listed(sizes)} ({method}). {scope}"
+        needs = f"With normal predictors, the study would need {listed(sizes)} ({method})."
+        return f"{finding} {needs} {scope}"
     if setting.rows is None:
         source = f"normal predictors and a true AUC of {setting.auc:g}."
     else:
         source = (
             f"the predictors of a pilot of {setting.rows:,} patients, whose model was shrunk for "
-            f"overfitting to an AUC of {setting.auc:.2f}. Allowing for the pilot's own uncertainty, "
-            f"the size has a {_interval(answer)}. The study is assumed to recruit from the "
-            "pilot's population, at its prevalence."
+            f"overfitting to an AUC of {setting.auc:.2f}. Allowing for the pilot's own "
+            f"uncertainty, the size has a {_interval(answer)}. The study is assumed to recruit "
+            "from the pilot's population, at its prevalence."
         )
     return (
         f"To develop {model}, the study needs {answer.n:,} patients, about "

@@ -161,7 +161,7 @@ def test_jax_callers_get_a_status_for_each_table(table):
     tables = [X, separating, X[:, [0, 1, 1]], X, np.where(X > 2, np.nan, X), X]
     outcomes = [y, y, y, 0 * y, y, y + 1]
     model = jax.vmap(logistic.fit)(jnp.array(tables), jnp.array(outcomes))
-    expected = "OK SEPARATED RANK_DEFICIENT ONE_CLASS NOT_FINITE INVALID_INPUT".split()
+    expected = ["OK", "SEPARATED", "RANK_DEFICIENT", "ONE_CLASS", "NOT_FINITE", "INVALID_INPUT"]
     assert [Status(code).name for code in model.status] == expected
     assert model.coef.dtype == jnp.float32
     assert_allclose(model.coef[0], logistic.fit(X, y).coef, atol=1e-5)
@@ -193,6 +193,7 @@ def test_published_birth_weight_fit(real):
         logistic.fit(X, y)
 
 
+@pytest.mark.slow
 def test_published_firth_fit(real):
     X, y = real("endometrial")
     with pytest.raises(logistic.SeparationError, match="by 'NV', so"):

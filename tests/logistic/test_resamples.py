@@ -94,6 +94,7 @@ def test_many_nearly_dependent_columns():
     assert_allclose(logistic.bootstrap(X, y, 8).coef, expected, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_folds_equal_a_loop_and_one_class_is_counted_not_averaged(table):
     X, y = table
     y = y * (np.cumsum(y) <= 7)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from jaxstrijov import Status, logistic
-from jaxstrijov.logistic import _enumeration, _search, _subsets
+from jaxstrijov.logistic import _enumeration, _leaders, _search, _subsets
 
 
 @pytest.fixture
@@ -85,12 +85,19 @@ def test_a_quasi_separated_subset_has_the_limits_of_its_auc_and_bic(table, frame
 def test_slabs_sorting_and_gathering_change_nothing(table, frame, monkeypatch):
     y = table[1]
     expected = logistic.search_subsets(frame, y, keep=6, repeats=1)
-    monkeypatch.setattr(_search, "_SLAB", 4)
+    monkeypatch.setattr(_leaders, "_SLAB", 4)
     monkeypatch.setattr(_subsets, "_MOST_COMPARED", 0)
     monkeypatch.setattr(_subsets, "_WIDEST_SHARED", 0)
     search = logistic.search_subsets(frame, y, keep=6, repeats=1)
     for name in ("top", "sizes", "features"):
         pd.testing.assert_frame_equal(search.to_frame(name), expected.to_frame(name))
+
+
+def test_a_search_resumes_from_its_checkpoint(table, frame, tmp_path):
+    first, again = (
+        logistic.search_subsets(frame, table[1], repeats=1, checkpoint=tmp_path) for _ in range(2)
+    )
+    assert str(first) == str(again) == str(logistic.search_subsets(frame, table[1], repeats=1))
 
 
 def test_the_enumeration_lists_each_subset_once():

@@ -43,23 +43,26 @@ def test_a_normal_population_has_its_prevalence_and_auc(prevalence, auc):
     assert_allclose(true_auc(people), auc, atol=5e-4)
 
 
-def test_a_curve_compiles_once_and_takes_a_users_criterion(people):
-    traces = []
+def test_a_curve_compiles_once_and_takes_a_users_criterion(people, monkeypatch):
+    traces, fit = [], _replicates._fit
+
+    def counted_fit(*arguments):
+        traces.append("fit")
+        return fit(*arguments)
 
     def patients(study):
-        traces.append(1)
+        traces.append("measure")
         return (study.cases + study.controls).sum()
 
+    monkeypatch.setattr(_replicates, "_fit", counted_fit)
     criterion, sizes = samplesize.Criterion("size", patients, at_least=1000), [200, 5000, 10**6]
-    samplesize.curve(people, criterion, [100])
-    fits = _replicates.batch._driver._chunk._cache_size()
     assert_allclose(samplesize.curve(people, criterion, sizes).values, sizes, rtol=0.01)
     answer = samplesize.required_size(people, criterion)
     assert (answer.n, answer.verdict) == (pytest.approx(1000, rel=0.01), "extrapolated")
-    assert len(traces) == 1
-    assert _replicates.batch._driver._chunk._cache_size() == fits
+    assert traces == ["fit", "measure"]
 
 
+@pytest.mark.slow
 def test_an_unreachable_goal_gets_no_number_and_a_trivial_one_still_needs_a_fit(people):
     slope = samplesize.calibration()
     never = samplesize.required_size(people, slope._replace(at_least=1.5))
@@ -102,6 +105,7 @@ def test_curves_equal_a_plain_loop_over_drawn_patients(people):
         assert abs(curve.values[0] - np.mean(values)) < 3 * error, criterion.goal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [True, False])
 def test_the_divergence_tends_to_coefficients_over_twice_the_size(pilot, signal):
     X, y = pilot
