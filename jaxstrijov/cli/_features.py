@@ -7,7 +7,6 @@ import typer
 
 from jaxstrijov.cli._options import Drop, Json, Out, Seed, entries
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 
 def features(
@@ -61,40 +60,39 @@ def features(
       jaxstrijov features new_loans.csv --model loans.npz --out predictions
       jaxstrijov features demand.csv --target load --horizon 48
     """  # noqa: D301
-    with running(out):
-        reader = _Reader(target, drop, not no_header, series)
-        settings = {
-            "primitives": primitives,
-            "task": task,
-            "method": method,
-            "steps": steps or None,
-        }
-        if model is not None:
-            others = {"test": test, "horizon": horizon, "period": period, "save": save}
-            _refuse("with --model, which fits nothing", **others, **settings)
-            outcome = _predict(reader, file, model, out)
-        elif horizon is not None:
-            _refuse("with --horizon", test=test, series=series or None, **settings)
-            _check_save(save, file)
-            outcome = _forecast(reader, file, horizon, period, seed)
-        else:
-            _refuse("without --horizon", period=period)
-            _check_save(save, file, test)
-            outcome = _fit(
-                reader, file, test, {**settings, "steps": steps, "seed": seed}, out, save
-            )
-        if save is not None:
-            outcome.model.save(save)
-        result, tables, details, _ = outcome
-        show(
-            "features",
-            result,
-            tables=tables,
-            details=details,
-            as_json=as_json,
-            out=out,
-            source=file,
-        )
+    from jaxstrijov import batch
+
+    reader = _Reader(target, drop, not no_header, series)
+    settings = {
+        "primitives": primitives,
+        "task": task,
+        "method": method,
+        "steps": steps or None,
+    }
+    if model is not None:
+        others = {"test": test, "horizon": horizon, "period": period, "save": save}
+        _refuse("with --model, which fits nothing", **others, **settings)
+        outcome = _predict(reader, file, model, out)
+    elif horizon is not None:
+        _refuse("with --horizon", test=test, series=series or None, **settings)
+        _check_save(save, file)
+        outcome = _forecast(reader, file, horizon, period, seed)
+    else:
+        _refuse("without --horizon", period=period)
+        _check_save(save, file, test)
+        outcome = _fit(reader, file, test, {**settings, "steps": steps, "seed": seed}, out, save)
+    if save is not None and batch.is_leader():
+        outcome.model.save(save)
+    result, tables, details, _ = outcome
+    show(
+        "features",
+        result,
+        tables=tables,
+        details=details,
+        as_json=as_json,
+        out=out,
+        source=file,
+    )
 
 
 class _Outcome(NamedTuple):

@@ -1,9 +1,8 @@
 """A block is a primitive with what it has learnt from some fields. Here blocks meet objects."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,18 +10,16 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov.features import _objects
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series
 from jaxstrijov.features._objects import Field, Fields
+from jaxstrijov.features._programs import Program
 
-# Series are padded to a multiple of this many values, which fills a core's widest registers.
-_LANES = 16
+# Series are padded to a multiple of this many values, which one turn of a vector loop takes.
+_LANES = 32
 # With more columns than this for each channel, one series alone fills a core's cache.
 _MOST_LIGHT_COLUMNS = 256
-# Roughly the working memory for each value of a series, in a light and in a heavy block.
-_LIGHT_BYTES, _HEAVY_BYTES = 64, 512
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,6 +91,13 @@ def encoded(block: Block, fields: Fields) -> Any:
     return scipy.sparse.csr_array(result) if scipy.sparse.issparse(result) else np.asarray(result)
 
 
+def program(blocks: Sequence[Block]) -> Program:
+    """One program for blocks that are equally heavy and take the same items."""
+    return Program.of(
+        [(block.primitive.apply, block.learnt.vocabulary) for block in blocks], blocks[0].heavy
+    )
+
+
 def matrices(
     blocks: Sequence[Block], fields: Fields, parameters: Sequence[Parameters], first: int = 0
 ) -> list[Any]:
@@ -108,9 +112,9 @@ def matrices(
         elif block.primitive.apply is None:
             results[j] = encoded(block, fields)
         else:
-            (results[j],) = run([block], encoded(block, fields), [parameters[j]])
+            (results[j],) = program([block]).run(encoded(block, fields), [parameters[j]])
     for (field, _), members in together.items():
-        own = [blocks[j] for j in members], [parameters[j] for j in members]
+        own = program([blocks[j] for j in members]), [parameters[j] for j in members]
         for j, matrix in zip(members, _by_width(*own, fields[field.name], field), strict=True):
             results[j] = matrix
     for block, matrix in zip(blocks, results, strict=True):
@@ -119,12 +123,12 @@ def matrices(
 
 
 def _by_width(
-    blocks: Sequence[Block], parameters: Sequence[Parameters], series: Any, field: Field
+    joint: Program, parameters: Sequence[Parameters], series: Any, field: Field
 ) -> Sequence[Any]:
     each = widths(_objects.lengths(series), field.longest)
     if (each == each[0]).all():
-        return run(blocks, padded(series, each[0]), parameters)
-    parts = [run(blocks, padded(series[each == w], w), parameters) for w in np.unique(each)]
+        return joint.run(padded(series, each[0]), parameters)
+    parts = [joint.run(padded(series[each == w], w), parameters) for w in np.unique(each)]
     back = np.argsort(np.argsort(each, kind="stable"))
     library = jnp if callers.from_jax(parts) else np
     return [library.concatenate(pieces)[back] for pieces in zip(*parts, strict=True)]
@@ -145,50 +149,3 @@ def _check(block: Block, matrix: Any, objects: int, first: int) -> None:
             f"The primitive {name} gives no finite number for {columns[column]!r} of object "
             f"{first + row}. Rescale that object's values, or correct the primitive."
         )
-
-
-class _Stage(NamedTuple):
-    """The part of a block that a compiled program depends on."""
-
-    apply: Callable[..., jax.Array]
-    settings: tuple[tuple[str, Any], ...]
-
-
-def run(blocks: Sequence[Block], items: Any, parameters: Sequence[Parameters]) -> Sequence[Any]:
-    """Apply blocks that are equally heavy to the same padded series or encoded rows, in chunks."""
-    stages, arrays = [], []
-    for block in blocks:
-        assert block.primitive.apply is not None
-        entries = block.learnt.vocabulary.items()
-        arrays.append({key: value for key, value in entries if isinstance(value, np.ndarray)})
-        settings = [pair for pair in entries if not isinstance(pair[1], np.ndarray | list)]
-        stages.append(_Stage(block.primitive.apply, tuple(sorted(settings))))
-    shared = [list(parameters), arrays]
-    if callers.from_jax(items, parameters):
-        dtype = callers.float_dtype(items, parameters)
-        items, shared = jax.tree.map(
-            lambda leaf: jnp.asarray(leaf, dtype if leaf.dtype.kind == "f" else None),
-            (items, shared),
-        )
-    heavy, values = blocks[0].heavy, jax.tree.leaves(items)[0]
-    item_bytes = (_HEAVY_BYTES if heavy else _LIGHT_BYTES) * values.size // len(values)
-    function = functools.partial(_rows, tuple(stages), heavy and jax.default_backend() == "cpu")
-    return batch.map(
-        function, items, *shared, item_bytes=item_bytes, vectorised=True, label="Features"
-    )
-
-
-def _rows(
-    stages: tuple[_Stage, ...],
-    in_turn: bool,
-    items: Any,
-    parameters: list[Parameters],
-    arrays: list[dict[str, jax.Array]],
-) -> list[jax.Array]:
-    def one(item: Any) -> list[jax.Array]:
-        return [
-            jnp.ravel(stage.apply(own, item, {**dict(stage.settings), **vocabulary}))
-            for stage, own, vocabulary in zip(stages, parameters, arrays, strict=True)
-        ]
-
-    return jax.lax.map(one, items) if in_turn else jax.vmap(one)(items)

@@ -1,5 +1,6 @@
 """Weight of evidence over the bins and categories of a table's columns."""
 
+import itertools
 from typing import Any
 
 import jax
@@ -10,13 +11,14 @@ from scipy.special import logit
 from jaxstrijov._base import inputs
 from jaxstrijov._base.encoding import label
 from jaxstrijov.features import _targets
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary, picklable
 
 _FOLDS = 10
 # By default a column has half the cube root of the rows as bins, within these bounds.
 _FEWEST_BINS, _MOST_BINS = 3, 20
 
 
+@picklable
 def evidence(bins: int | None = None, smoothing: float = 10.0) -> Primitive:
     """Each value's weight of evidence: how far its bin or category shifts the target's log odds.
 
@@ -132,7 +134,7 @@ def bin_table(names: list[str], vocabulary: Vocabulary, suffixes: list[str]) -> 
     fields, bins = [], []
     for name, own in zip(names, vocabulary["cuts"], strict=True):
         edges = ["-inf", *map(label, own.get("edges", ())), "inf"]
-        ranges = [f"({low}, {high}]" for low, high in zip(edges, edges[1:], strict=False)]
+        ranges = [f"({low}, {high}]" for low, high in itertools.pairwise(edges)]
         bins += ["(missing)", *own.get("levels", ranges)]
         fields += [name] * (len(bins) - len(fields))
     rows = vocabulary["rows"][:-1]

@@ -38,7 +38,7 @@ class Extractor:
 
     @functools.cached_property
     def columns(self) -> tuple[str, ...]:
-        """The features' names. With several fields, those of a series or text begin with its own."""
+        """The features' names. With several fields, a series or text gives its name to its own."""
         return tuple(
             f"{block.fields[0].name}: {name}"
             if len(self.schema) > 1 and block.primitive.takes in ("series", "text")
@@ -119,7 +119,7 @@ class Extractor:
             for block in self.blocks
         )
         total = _objects.count(fields)
-        # Equal slabs share their compiled programs, where a short last one would need its own.
+        # Equal slabs share their compiled programs; a short last one would need its own.
         size = -(-total // -(-total * cells // _SLAB_CELLS))
         for start in range(0, total, size):
             rows = slice(start, start + size)
@@ -130,8 +130,8 @@ class Extractor:
         stand_ins = [block.learnt.training for block in self.blocks]
         if any(own is not None and len(own) != _objects.count(fields) for own in stand_ins):
             raise ValueError(
-                "training=True needs all the training objects, and a model that was not loaded from "
-                "a file, which holds no cross-fitted rows."
+                "training=True needs all the training objects, and a model that was not loaded "
+                "from a file, which holds no cross-fitted rows."
             )
         return [p if own is None else own[rows] for p, own in zip(parts, stand_ins, strict=True)]
 
@@ -163,14 +163,15 @@ def extractor(
     >>> found.columns[0], found.transform([[0, 3, 6, 9, 12]])[0, 0].round(6).item()
     ('slope', 3.0)
     """
-    fields, schema = read_training(objects)
+    fields, schema = read_training(objects, y)
     target = None if y is None else _targets.read_target(y, _objects.count(fields), task)
     return learn(fields, schema, target, primitives, seed)
 
 
-def read_training(objects: Any) -> tuple[Fields, tuple[Field, ...]]:
+def read_training(objects: Any, y: Any) -> tuple[Fields, tuple[Field, ...]]:
     """The fields and their kinds, as NumPy data."""
     fields, schema = _objects.first_read(objects)
+    _objects.check_aligned(objects, y)
     if callers.is_traced(list(fields.values())):
         raise ValueError("A vocabulary cannot be learnt under jit, vmap or grad. Learn it first.")
     if callers.from_jax(list(fields.values())):

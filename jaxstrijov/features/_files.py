@@ -1,6 +1,7 @@
 """The files of the UCR and UEA archives of series."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ class Labelled(NamedTuple):
 
 
 def read_archive(path: str | Path) -> Labelled:
-    """Read series from a .ts file, or from a .tsv file with no header and the class first.
+    """Read series from a .ts file, or from a .tsv or .txt file with the class first.
 
     The content tells which it is. The objects are in a form that `fit` takes, with NaN for gaps.
 
@@ -36,6 +37,11 @@ def read_archive(path: str | Path) -> Labelled:
     ]
     if lines and lines[0][1].startswith("@"):
         return _from_ts(lines, path)
+    if lines and re.fullmatch(r"[-+.\deE]+( +[-+.\w]+)+", lines[0][1]):
+        # The archive's .txt files have spaces between the values.
+        rows = [(number, line.split()) for number, line in lines]
+        joined = [(number, f"{','.join(values)}:{label}") for number, (label, *values) in rows]
+        return _from_ts([(0, "@classLabel true"), (0, "@data"), *joined], path)
     table = read_table(path, header=False)
     values = table.iloc[:, 1:]
     # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
@@ -76,6 +82,9 @@ def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
                 f"{len(series[0])}. Correct it."
             )
     y = pd.Series(labels, pd.Index([number for number, _ in rows], name="line"), name="label")
+    # As in a table, classes that are numbers are read as numbers, so that 1.0 and 1 are one.
+    numbers = pd.to_numeric(y, "coerce", downcast="integer")
+    y = y if numbers.isna().any() else numbers
     same = len({one.shape for one in series}) == 1
     return Labelled(np.stack(series) if same else series, y if task else None, task)
 

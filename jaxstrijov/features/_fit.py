@@ -56,7 +56,7 @@ def fit(
     ['spam']
     """
     steps = inputs.count(steps, "steps", 0)
-    fields, schema = _extractor.read_training(objects)
+    fields, schema = _extractor.read_training(objects, y)
     count = inputs.count(_objects.count(fields), "The number of objects", _FEWEST_OBJECTS)
     target = _targets.read_target(y, count, task)
     if method is None:

@@ -22,14 +22,20 @@ from jaxstrijov.features._model import Model
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The default window covers two periods or horizons, within these bounds and a third of the series.
-_SHORTEST_WINDOW, _LONGEST_WINDOW = 16, 2048
+# The default window is a tenth of the series within the first bounds. It grows to cover two periods
+# and two horizons, up to the last bound and a third of the series.
+_PLAIN_WINDOWS, _LONGEST_WINDOW = (16, 256), 2048
 _FEWEST_ROWS = 8
+# A rolling window must fit into the series this often. A statistic that changes more slowly tells
+# the model the date, from which it recalls the training targets.
+_ROLLING_SIZES, _LEAST_SPANS = (4, 16, 64, 256), 100
 _LONGEST_HORIZON = 4096
 # Only the latest times are fitted, as many as make this many numbers in windows and targets.
 _MOST_CELLS = 2**26
 # A period must repeat this often, and its autocorrelation must reach this and stand out from noise.
 _LEAST_REPEATS, _LEAST_CORRELATION, _STANDARD_ERRORS = 4, 0.3, 4
+# A shorter period wins if its misfit is within this share of the least.
+_NEARLY_AS_GOOD, _ROUNDING = 0.25, 1e-9
 
 
 class Forecaster(Study):
@@ -130,9 +136,9 @@ def forecast(
         primitives: By default lags, rolling statistics and seasonal terms. An object has the fields
             "history", which is the window up to a time, and "time", its position in the series.
         seed: For primitives that draw.
-        period: The length of the longest season, or 1 for none. By default it is the highest peak
-            of the autocorrelation, if one stands out.
-        window: How many values a row sees. By default two periods or two horizons.
+        period: The length of the longest season, or 1 for none. By default it is found from
+            the autocorrelation of the changes.
+        window: How many values a row sees. By default at least two periods and two horizons.
 
     >>> from jaxstrijov import features
     >>> features.forecast([3, 1, 4, 2] * 20, horizon=3).predict().round(3)
@@ -142,7 +148,9 @@ def forecast(
     horizon = inputs.count(horizon, "horizon", high=_LONGEST_HORIZON)
     period = find_period(values) if period is None else inputs.count(period, "period")
     if window is None:
-        wanted = max(2 * period + 1, 2 * horizon, _SHORTEST_WINDOW)
+        wanted = max(
+            2 * period + 1, 2 * horizon, np.clip(len(values) // 10, *_PLAIN_WINDOWS).item()
+        )
         window = max(min(wanted, _LONGEST_WINDOW, (len(values) - horizon) // 3), 2)
     window = inputs.count(window, "window", 2)
     stop = len(values) - horizon
@@ -153,8 +161,10 @@ def forecast(
             "Shorten them."
         )
     if primitives is None:
-        sizes = [size for size in (period, window // 4, window) if 2 <= size <= window]
-        primitives = [lags(window), rolling(sizes), *([seasonal(period)] if period > 1 else [])]
+        longest = min(window, len(values) // _LEAST_SPANS)
+        sizes = [size for size in _ROLLING_SIZES if size <= longest]
+        primitives = [lags(window), *([rolling(sizes)] if sizes else [])]
+        primitives += [seasonal(period)] if period > 1 else []
     first = max(window - 1, stop - _MOST_CELLS // (window + horizon))
     later = np.lib.stride_tricks.sliding_window_view(values[first + 1 :], horizon)
     changes = later - values[first:stop, None]
@@ -177,14 +187,22 @@ def _windows(values: np.ndarray, window: int, first: int, stop: int) -> dict[str
 
 
 def find_period(values: np.ndarray) -> int:
-    """The lag of the highest peak in the autocorrelation of the differences, or else 1."""
+    """The shortest lag at which the changes repeat about as well as at any, or 1 if they do not.
+
+    So a week beats its days if weekends differ, but two weeks do not beat one.
+    """
     changes = np.diff(values)
-    changes = changes - changes.mean()
-    size = scipy.fft.next_fast_len(2 * len(changes))
-    sums = scipy.fft.irfft(np.abs(scipy.fft.rfft(changes, size)) ** 2, size)
-    lag = np.arange(2, min(len(values) // _LEAST_REPEATS, _LONGEST_WINDOW) + 1)
-    # Dividing by the root of the overlap lets a week beat its days, but not two weeks beat one.
-    heights = sums[lag] / np.sqrt(1 - lag / len(changes))
-    least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / np.sqrt(len(changes))) * sums[0]
-    peaks = (sums[lag] > sums[lag - 1]) & (sums[lag] >= sums[lag + 1]) & (heights > least)
-    return int(lag[peaks][heights[peaks].argmax()]) if peaks.any() else 1
+    changes, count = changes - changes.mean(), len(changes)
+    size = scipy.fft.next_fast_len(2 * count)
+    lag = np.arange(min(len(values) // _LEAST_REPEATS, _LONGEST_WINDOW) + 2)[:count]
+    products = scipy.fft.irfft(np.abs(scipy.fft.rfft(changes, size)) ** 2, size)[lag]
+    head, tail = (np.cumsum(side**2)[count - 1 - lag] for side in (changes, changes[::-1]))
+    # One less the correlation of the changes with those `lag` steps earlier.
+    misfit = 1 - 2 * products / np.where(head + tail > 0, head + tail, np.inf)
+    noise = _STANDARD_ERRORS / np.sqrt(count)
+    inner, before, after = misfit[2:-1], misfit[1:-2], misfit[3:]
+    dips = (inner < before) & (inner <= after) & (1 - inner > max(_LEAST_CORRELATION, noise))
+    if not dips.any():
+        return 1
+    near = inner <= inner[dips].min() * (1 + max(_NEARLY_AS_GOOD, noise)) + _ROUNDING
+    return int(lag[2:-1][dips & near][0])

@@ -1,8 +1,9 @@
 """Ivkin's frame: a primitive g(b, s, V) has parameters b, an object s and a vocabulary V."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from jaxstrijov._base.callers import Array
 
 Parameters = dict[str, Array]
 Vocabulary = dict[str, Any]
+Settings = ParamSpec("Settings")
 
 
 class Series(NamedTuple):
@@ -119,3 +121,18 @@ class Primitive:
     def on(self, *fields: str) -> "Primitive":
         """The same primitive for these fields or columns only."""
         return dataclasses.replace(self, fields=tuple(map(str, fields)))
+
+
+def picklable(make: Callable[Settings, Primitive]) -> Callable[Settings, Primitive]:
+    """Let the primitives from a module's function pickle, although their `learn` is a closure."""
+
+    @functools.wraps(make)
+    def made(*arguments: Settings.args, **options: Settings.kwargs) -> Primitive:
+        learn = functools.partial(_learn_anew, made, arguments, options)
+        return dataclasses.replace(make(*arguments, **options), learn=learn)
+
+    return made
+
+
+def _learn_anew(made: Any, arguments: Any, options: Any, *training: Any) -> Learnt:
+    return made.__wrapped__(*arguments, **options).learn(*training)

@@ -11,10 +11,11 @@ import pandas as pd
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import root
 from jaxstrijov.features import _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 from jaxstrijov.features._windows import per_channel
 
 
+@picklable
 def lags(count: int) -> Primitive:
     """The last value, and how far each of the `count - 1` before it lay above it.
 
@@ -38,6 +39,7 @@ def _lags(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax
     return jnp.hstack([recent[:, :1], recent[:, 1:] - recent[:, :1]])
 
 
+@picklable
 def rolling(windows: Sequence[int]) -> Primitive:
     """The mean, standard deviation, minimum and maximum of the last values, for each window."""
     sizes = tuple(sorted({inputs.count(size, "A window", 2) for size in windows}))
@@ -60,6 +62,7 @@ def _rolling(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> 
     return jnp.stack(columns, axis=1)
 
 
+@picklable
 def seasonal(period: float, harmonics: int = 8) -> Primitive:
     """Sines and cosines of a column of times, with 1 to `harmonics` cycles in each period."""
     period = inputs.number(period, "period", 2)

@@ -30,7 +30,7 @@ def hold_out(
     The split is random within each class. Everything is learnt from the training part alone. The
     arguments are those of `fit`.
     """
-    fields, _ = _extractor.read_training(objects)
+    fields, _ = _extractor.read_training(objects, y)
     count = _objects.count(fields)
     target = _targets.read_target(y, count, task)
     strata = target.strata

@@ -3,6 +3,7 @@
 A group is all 84 kernels at one dilation, on the series or on its differences (Tan et al., 2022).
 """
 
+import functools
 import itertools
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import matmul
 from jaxstrijov.features import _objects, _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 
 _TAPS, _MIDDLE = 9, 4
 # Where each kernel has its three weights of 2. The other six are -1.
@@ -29,6 +30,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 _LEAST_LENGTH = 3
 
 
+@picklable
 def kernels(dilations: int = 16) -> Primitive:
     """The share of a dilated kernel's outputs that exceed a bias: 1,344 columns for each dilation.
 
@@ -69,10 +71,11 @@ def _mixture_of_kernel(mixtures: int) -> np.ndarray:
     return np.arange(len(_PEAKS), dtype=np.int32) % mixtures
 
 
-def _outputs(signal: Any, length: Any, dilation: Any, inner: Any, reach: int) -> tuple[Any, Any]:
-    """Outputs [kernel, time] with minus infinity where none counts, and how many do count.
+def _terms(signal: Any, length: Any, dilation: Any, inner: Any, reach: int) -> tuple[Any, Any]:
+    """What each tap adds to an output if it is a peak, [mixture and tap, time], and a count.
 
-    `signal` is [mixture, time], in NumPy or JAX, with `reach` zeros before and after it.
+    `signal` is [mixture, time], in NumPy or JAX, with `reach` zeros before and after it. The count
+    is of the times that have an output. The others hold minus infinity.
     """
     library = signal.__array_namespace__()
     width = signal.shape[1] - 2 * reach
@@ -80,14 +83,18 @@ def _outputs(signal: Any, length: Any, dilation: Any, inner: Any, reach: int) ->
     taps = _windows.shifted(signal, reach + offsets * dilation, width)
     # The weights sum to zero, so this changes nothing, but makes a flat stretch give exactly 0.
     taps = taps - taps[:, _MIDDLE, None]
-    # An output is 3 * (its three peaks) - (all nine), so it is the sum of three of these rows.
-    rows = 3 * taps - sum(taps[:, j, None] for j in range(_TAPS)) * np.float32(1 / 3)
+    # An output is 3 * (its three peaks) - (all nine taps).
+    terms = 3 * taps - sum(taps[:, j, None] for j in range(_TAPS)) * np.float32(1 / 3)
     margin = library.where(inner & (length > 2 * _MIDDLE * dilation), _MIDDLE * dilation, 0)
     time = np.arange(width, dtype=np.int32)[None, None]
-    rows = library.where((time >= margin) & (time < length - margin), rows, -np.inf)
-    rows = rows.reshape(-1, width)
-    first, second, third = (_PEAKS + _TAPS * _mixture_of_kernel(len(signal))[:, None]).T
-    return rows[first] + rows[second] + rows[third], length - 2 * margin
+    terms = library.where((time >= margin) & (time < length - margin), terms, -np.inf)
+    return terms.reshape(-1, width), length - 2 * margin
+
+
+def _outputs(terms: Any) -> Any:
+    """[kernel, time]."""
+    first, second, third = (_PEAKS + _TAPS * _mixture_of_kernel(len(terms) // _TAPS)[:, None]).T
+    return terms[first] + terms[second] + terms[third]
 
 
 def _biases(generator: np.random.Generator, series: Any, vocabulary: Vocabulary) -> np.ndarray:
@@ -103,8 +110,8 @@ def _biases(generator: np.random.Generator, series: Any, vocabulary: Vocabulary)
                 values = np.diff(values, axis=1)
             signal = (vocabulary["mixtures"][group] @ values).astype(np.float32)
             signal = np.pad(signal, ((0, 0), (reach, reach)))
-            outputs, counted = _outputs(signal, values.shape[1], *settings)
-            ordered = np.sort(outputs[own], axis=1)[:, -counted:]
+            terms, counted = _terms(signal, values.shape[1], *settings)
+            ordered = np.sort(_outputs(terms)[own], axis=1)[:, -counted:]
             # Halfway between two outputs, rounding cannot move either of them across the bias.
             below = (levels[group, own] * (counted - 1)).astype(int)
             around = (
@@ -143,16 +150,21 @@ def _apply(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> ja
     signals = matmul(mixtures.reshape(2, -1, channels), both).reshape(groups, per_group, -1)
     lengths = series.length - (2 * np.arange(groups) >= groups).astype(np.int32)
 
-    def shares(group: tuple[jax.Array, ...]) -> jax.Array:
-        signal, length, dilation, inner, biases = group
-        outputs, counted = _outputs(signal, length, dilation, inner, reach)
-        above = [(outputs > bias[:, None]).astype(jnp.int32) for bias in biases.astype(jnp.float32)]
-        # XLA runs one reduction of eight operands as one vector loop, five times faster than `sum`.
-        counts = jax.lax.reduce(above, [np.int32(0)] * _BIASES, _add_each, (1,))
-        return jnp.stack(counts).astype(jnp.float32) / counted.astype(jnp.float32)
+    signals = _windows.stored(signals)
+    settings = vocabulary["dilation"], vocabulary["inner"]
+    terms, counted = jax.vmap(functools.partial(_terms, reach=reach))(signals, lengths, *settings)
+    biases = vocabulary["biases"].astype(jnp.float32)
+    counts = _windows.each_group(_count_above, (terms, biases), terms.shape[2])
+    return counts.astype(jnp.float32) / counted.astype(jnp.float32)[:, None, None]
 
-    settings = (vocabulary[name] for name in ("dilation", "inner", "biases"))
-    return jax.lax.map(shares, (signals, lengths, *settings))
+
+def _count_above(group: tuple[jax.Array, jax.Array]) -> jax.Array:
+    """A group's counts, [bias, kernel]."""
+    terms, biases = group
+    outputs = _outputs(terms)
+    above = [(outputs > bias[:, None]).astype(jnp.int32) for bias in biases]
+    # XLA runs one reduction of eight operands as one vector loop, four times faster than `sum`.
+    return jnp.stack(jax.lax.reduce(above, [np.int32(0)] * _BIASES, _add_each, (1,)))
 
 
 def _add_each(left: list[jax.Array], right: list[jax.Array]) -> list[jax.Array]:

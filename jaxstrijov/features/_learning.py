@@ -13,10 +13,11 @@ from jaxstrijov import batch, logistic, selection
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import centre, divide, matmul, root
-from jaxstrijov.features import _blocks, _objects
+from jaxstrijov.features import _blocks, _objects, _targets
 from jaxstrijov.features._extractor import Extractor
 from jaxstrijov.features._frame import Parameters, Target
 from jaxstrijov.features._objects import Fields
+from jaxstrijov.features._programs import Program
 from jaxstrijov.features._solving import METHODS
 
 # Each step draws this many objects at most, and holds out this share of them.
@@ -102,38 +103,53 @@ def tune(
     y = target.values
     if target.classes is None:
         y = y / (y.std() or 1)
-    if optimiser is None:
-        optimiser = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps))
+    optimiser = optimiser or _adam(steps)
+    programs = [_blocks.program([block]) if block.learnt.parameters else None for block in blocks]
     size = min(len(y), _OBJECTS_PER_STEP)
-
-    def loss(parameters: list[Parameters], items: list[Any], *split: jax.Array) -> jax.Array:
-        parts = [
-            _blocks.run([block], own, [tunable])[0] if tunable else own
-            for block, own, tunable in zip(blocks, items, parameters, strict=True)
-        ]
-        return _loss(jnp.concatenate(parts, axis=1), *split, _PENALTY, method)
-
-    @jax.jit
-    def update(state: _State, *drawn: Any) -> tuple[_State, jax.Array]:
-        value, gradient = jax.value_and_grad(loss)(state.parameters, *drawn)
-        changes, inner = optimiser.update(gradient, state.optimiser, state.parameters)
-        moved = _State(optax.apply_updates(state.parameters, changes), inner)  # type: ignore[arg-type]
-        # A draw may leave a class out of the training rows. Its step is skipped, and its loss NaN.
-        usable = jnp.isfinite(value + optax.tree.norm(gradient))
-        return optax.tree.where(usable, moved, state), value
-
     held_out = (np.arange(size) < max(size * _HELD_OUT_SHARE, 1)).astype(np.float64)
 
-    def step(_: jax.Array, state: _State) -> tuple[_State, jax.Array]:
-        rows = generator.choice(len(y), size, replace=False)
-        return update(state, jax.tree.map(lambda leaf: leaf[rows], items), y[rows], held_out)
+    def step(key: jax.Array, state: _State) -> tuple[_State, jax.Array]:
+        rows = _targets.generator_of(key).choice(len(y), size, replace=False)
+        drawn = jax.tree.map(lambda leaf: leaf[rows], items)
+        return _update(state, programs, drawn, y[rows], held_out, method, optimiser)
 
     with callers.float64():
         start = _State(extractor.parameters, optimiser.init(extractor.parameters))
-        state, losses = batch.iterate(step, start, steps, label="Learning")
+        seed = int(generator.integers(2**31))
+        state, losses = batch.iterate(step, start, steps, seed=seed, label="Learning")
     if not np.isfinite(losses).any():
         raise ValueError("No step of learning had a finite loss. Add objects, or use ridge.")
     return extractor.with_parameters(state.parameters), losses
+
+
+@functools.cache
+def _adam(steps: int) -> optax.GradientTransformation:
+    """The same object each time, so that a second fit compiles nothing."""
+    return optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps))
+
+
+@functools.partial(jax.jit, static_argnames=("method", "optimiser"))
+def _update(
+    state: _State,
+    programs: list[Program | None],
+    items: list[Any],
+    y: jax.Array,
+    held_out: jax.Array,
+    method: str,
+    optimiser: optax.GradientTransformation,
+) -> tuple[_State, jax.Array]:
+    def loss(parameters: list[Parameters]) -> jax.Array:
+        parts = [
+            own if program is None else program.run(own, [tunable])[0]
+            for program, own, tunable in zip(programs, items, parameters, strict=True)
+        ]
+        return _loss(jnp.concatenate(parts, axis=1), y, held_out, _PENALTY, method)
+
+    value, gradient = jax.value_and_grad(loss)(state.parameters)
+    changes, inner = optimiser.update(gradient, state.optimiser, state.parameters)
+    moved = _State(optax.apply_updates(state.parameters, changes), inner)
+    # A draw may leave a class out of the training rows. Its step is skipped, and its loss is NaN.
+    return optax.tree.where(jnp.isfinite(value + optax.tree.norm(gradient)), moved, state), value
 
 
 def _items(block: _blocks.Block, fields: Fields) -> Any:
@@ -148,7 +164,7 @@ def _items(block: _blocks.Block, fields: Fields) -> Any:
     (matrix,) = _blocks.matrices([block], fields, [{}])
     if scipy.sparse.issparse(matrix):
         raise ValueError(
-            f"Learning needs dense columns, but {block.primitive.name} gives sparse ones. Leave the "
-            "text out, or set steps to 0."
+            f"Learning needs dense columns, but {block.primitive.name} gives sparse ones. Leave "
+            "the text out, or set steps to 0."
         )
     return matrix

@@ -120,6 +120,7 @@ class Model(Study):
     def evaluate(self, objects: Any, y: Any) -> _evaluation.Evaluation:
         """The quality on objects that the fit has not seen, beside that of a constant guess."""
         scores = np.asarray(self.scores(objects))
+        _objects.check_aligned(objects, y)
         target = _targets.read_like(y, len(scores), self.classes)
         if target.values.shape != scores.shape:
             raise ValueError(f"y needs {scores.shape[1]} targets, but its shape is {np.shape(y)}.")
@@ -134,7 +135,7 @@ class Model(Study):
         return _reports.importance(self, None if count is None else inputs.count(count, "count"))
 
     def evidence(self) -> pd.DataFrame:
-        """Every bin of `features.evidence`: its training rows, their mean target, and its weight."""
+        """Every bin of `features.evidence`: its training rows, their mean target, its weight."""
         blocks = [block for block in self.extractor.blocks if block.primitive.name == "evidence"]
         if not blocks:
             raise ValueError("This model has no weight of evidence. It is for columns of a table.")

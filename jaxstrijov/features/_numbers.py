@@ -11,15 +11,16 @@ import pandas as pd
 from jaxstrijov import superposition
 from jaxstrijov._base import inputs
 from jaxstrijov.features import _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary, picklable
 
-# The search tries every formula of up to this many nodes, such as log1p(a / b), on a sample of rows.
+# The search tries every formula of up to this many nodes, such as log1p(a / b), on some rows.
 _OPERATIONS, _LARGEST_FORMULA = ("-", "*", "/", "sqrt", "log1p"), 4
 _SEARCHED_ROWS, _SEARCHED_COLUMNS = 2048, 24
 # A formula adds nothing if the columns before it leave less than this share of its variance.
 _LEAST_NOVELTY = 1e-3
 
 
+@picklable
 def numbers() -> Primitive:
     """The numbers themselves, and a flag for each column that had missing values in training."""
 
@@ -45,6 +46,7 @@ def _with_flags(table: pd.DataFrame, vocabulary: Vocabulary) -> np.ndarray:
     return np.hstack([_filled(table, vocabulary), flags])
 
 
+@picklable
 def steps(count: int = 3, softness: float = 0.25) -> Primitive:
     """For each column, smooth steps from 0 to 1 at `count` edges, which gradients can learn.
 
@@ -71,6 +73,7 @@ def _steps(parameters: Parameters, row: jax.Array, vocabulary: Vocabulary) -> ja
     return _windows.smooth_step(distance / vocabulary["softness"])
 
 
+@picklable
 def formulas(given: Sequence[str] | int = 4) -> Primitive:
     """Formulas over the columns. Where one is not finite, it takes its training median.
 

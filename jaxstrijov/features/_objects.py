@@ -49,6 +49,7 @@ def first_read(objects: Any) -> tuple[Fields, tuple[Field, ...]]:
 
 def read(objects: Any, schema: tuple[Field, ...]) -> Fields:
     """The fields of new objects, read as the training objects were."""
+    check_aligned(objects, None)
     named = _named(objects)
     if named is None and len(schema) == 1:
         named = {schema[0].name: objects}
@@ -63,6 +64,12 @@ def read(objects: Any, schema: tuple[Field, ...]) -> Fields:
                 f"{field.channels}. Give them as [object, channel, time]."
             )
     return _aligned(fields)
+
+
+def check_aligned(objects: Any, y: Any) -> None:
+    """Refuse pandas fields and targets whose rows stand in different orders."""
+    parts = objects if isinstance(objects, Mapping) else {"objects": objects}
+    inputs.check_aligned(**{**{str(name): part for name, part in parts.items()}, "y": y})
 
 
 def count(fields: Fields) -> int:
@@ -160,7 +167,7 @@ def _checked(values: Any, name: str, kind: str) -> Any:
 
 
 def _series(values: Any, name: str) -> Any:
-    """[object, channel, time] if the series are whole and equally long, or else an array of them."""
+    """[object, channel, time] for whole series of one length, or else an array of series."""
     whole = isinstance(values, np.ndarray | jax.Array) and not np.ma.isMaskedArray(values)
     if whole and values.dtype.kind in "biuf":
         if values.ndim not in (2, 3) or values.size == 0:

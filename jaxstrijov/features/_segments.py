@@ -1,7 +1,5 @@
 """The parameters of models fitted to a series or its segments (Karasikov and Strijov, 2016)."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,24 +9,25 @@ import numpy as np
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import matmul, root
 from jaxstrijov.features import _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 
-_Model = Callable[[Series, int], jax.Array]
 _LARGEST_MODEL = 256
 
 
+@picklable
 def autoregression(order: int = 4, segment: int | None = None) -> Primitive:
     """The Yule-Walker coefficients of each channel, which are 0 for a constant.
 
     Args:
         order: How many earlier values predict the next.
-        segment: Fit each whole run of this many points, and give every parameter's mean and variance
-            over those segments. By default the whole series is fitted once.
+        segment: Fit each whole run of this many points, and give every parameter's mean and
+            variance over those segments. By default the series is fitted once.
     """
     order = inputs.count(order, "order", high=_LARGEST_MODEL)
     return _primitive("autoregression", "autoregression", order, order + 2, segment)
 
 
+@picklable
 def singular_spectrum(window: int = 4, segment: int | None = None) -> Primitive:
     """The variances of the principal components of each channel's windows, largest first.
 
@@ -39,6 +38,7 @@ def singular_spectrum(window: int = 4, segment: int | None = None) -> Primitive:
     return _primitive("singular_spectrum", "singular spectrum", window, window + 1, segment)
 
 
+@picklable
 def fourier(harmonics: int = 4, segment: int | None = None) -> Primitive:
     """The amplitudes of the sines with 1, 2, ... cycles in each channel, as 2 |DFT| / length.
 
@@ -55,13 +55,14 @@ def _primitive(name: str, noun: str, size: int, least: int, segment: int | None)
         names = [f"{moment} of {each}" for moment in ("mean", "variance") for each in names]
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        settings = {"size": size, "segment": segment}
+        settings = {"model": name, "size": size, "segment": segment}
         return Learnt(_windows.per_channel(series, names), settings, least_length=least)
 
-    return Primitive(name, learn, _APPLY[name])
+    return Primitive(name, learn, _apply)
 
 
-def _apply(model: _Model, _: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
+def _apply(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
+    model = _MODELS[vocabulary["model"]]
     size, segment = vocabulary["size"], vocabulary["segment"]
     if segment is None:
         return model(series, size)
@@ -96,8 +97,8 @@ def _fourier(series: Series, harmonics: int) -> jax.Array:
     return 2 * root(power) / series.length
 
 
-_APPLY = {
-    "autoregression": functools.partial(_apply, _autoregression),
-    "singular_spectrum": functools.partial(_apply, _singular_spectrum),
-    "fourier": functools.partial(_apply, _fourier),
+_MODELS = {
+    "autoregression": _autoregression,
+    "singular_spectrum": _singular_spectrum,
+    "fourier": _fourier,
 }

@@ -1,6 +1,6 @@
 """Shapelets: how close a series comes to a short pattern."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,15 @@ import numpy as np
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import matmul
 from jaxstrijov.features import _objects, _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Target, Vocabulary
+from jaxstrijov.features._frame import (
+    Learnt,
+    Parameters,
+    Primitive,
+    Series,
+    Target,
+    Vocabulary,
+    picklable,
+)
 
 # The default pattern covers this share of the median series, up to a length that stays cheap.
 _PATTERN_SHARE, _LONGEST_DEFAULT = 0.2, 128
@@ -26,6 +34,7 @@ _LEAST_VARIANCE = 1e-6
 _POSITIONS = 256
 
 
+@picklable
 def shapelets(count: int = 8, length: int | None = None, softness: float = 0.1) -> Primitive:
     """The soft minimum of the distances to a pattern, which gradients can learn.
 
@@ -62,11 +71,26 @@ def shapelets(count: int = 8, length: int | None = None, softness: float = 0.1) 
     return Primitive("shapelets", learn, _soft_minimum)
 
 
-def _distances(patterns: Any, windows: Any) -> Any:
-    """Mean squared differences [pattern, time] of [pattern, point] and [point, time]."""
-    product = np.matmul if isinstance(windows, np.ndarray) else matmul
-    squares = (patterns**2).sum(axis=1)[:, None] + sum(windows**2)[None]
-    return (squares - 2 * product(patterns, windows)) * (1 / len(windows))
+class _Pair(NamedTuple):
+    """Patterns [pattern, point] and windows [point, time], with their sums of squares."""
+
+    patterns: Any
+    windows: Any
+    pattern_squares: Any
+    window_squares: Any
+
+    def distances(self) -> Any:
+        """The sums of squared differences, [pattern, time]."""
+        product = np.matmul if isinstance(self.windows, np.ndarray) else matmul
+        squares = self.pattern_squares[:, None] + self.window_squares[None]
+        return squares - 2 * product(self.patterns, self.windows)
+
+
+def _pair(patterns: Any, windows: Any) -> _Pair:
+    # XLA's reduction across rows is slow, so a few rows are added one by one.
+    few = len(windows) <= _MOST_CHANNELS * _POINTS
+    squares = sum(row**2 for row in windows) if few else (windows**2).sum(axis=0)
+    return _Pair(patterns, windows, (patterns**2).sum(axis=1), squares)
 
 
 def _soft_minimum(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
@@ -75,11 +99,12 @@ def _soft_minimum(parameters: Parameters, series: Series, vocabulary: Vocabulary
     values = jnp.where(series.mask, _windows.standardised(series.values, vocabulary), 0)
     starts, counted = values.shape[1] - size + 1, series.length - size + 1
     windows = _windows.shifted(values, jnp.arange(size), starts).reshape(-1, starts)
-    distances = _distances(patterns.reshape(count, -1), windows)
+    distances = _pair(patterns.reshape(count, -1), windows).distances() / len(windows)
     total = jax.nn.logsumexp(-distances / softness, 1, where=jnp.arange(starts)[None] < counted)
     return softness * (jnp.log(counted.astype(total.dtype)) - total)
 
 
+@picklable
 def dilated_shapelets(dilations: int = 20) -> Primitive:
     """Many random patterns of 11 points with gaps between them: 384 columns for each dilation.
 
@@ -130,14 +155,14 @@ def _spread_windows(values: Any, dilation: Any, by_shape: Any, reach: int) -> An
     centred = windows - windows[:, :1]
     centred = centred - sum(centred[:, j, None] for j in range(_POINTS)) * (1 / _POINTS)
     variance = sum(centred[:, j, None] ** 2 for j in range(_POINTS)) * (1 / _POINTS)
-    shapes = centred * (variance + _LEAST_VARIANCE) ** -0.5
+    shapes = centred * (1 / library.sqrt(variance + _LEAST_VARIANCE))
     return library.where(by_shape, shapes, windows).reshape(-1, width)
 
 
 def _draw(
     generator: np.random.Generator, series: Any, strata: np.ndarray, known: Vocabulary, group: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A group's patterns [pattern, point], and for each the squared distance that counts as near."""
+    """A group's patterns [pattern, point], and the squared distances that count as near."""
     dilation, reach = known["dilation"][group], known["reach"]
 
     def windows_of(row: int) -> np.ndarray:
@@ -152,7 +177,7 @@ def _draw(
         patterns.append(windows[:, generator.integers(windows.shape[1], size=each)].T)
         alike = np.flatnonzero(strata == strata[row])
         other = generator.choice(alike[alike != row] if len(alike) > 1 else alike)
-        ordered = np.sort(_distances(patterns[-1], windows_of(other)), axis=1)
+        ordered = np.sort(_pair(patterns[-1], windows_of(other)).distances(), axis=1)
         last = ordered.shape[1] - 1
         below = (generator.uniform(*_NEAR_SHARES, each) * last).astype(int)
         near.append(sum(ordered[range(each), np.minimum(below + j, last)] for j in (0, 1)) / 2)
@@ -162,28 +187,38 @@ def _draw(
 def _nearest(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
     values = _windows.standardised(jax.lax.stop_gradient(series.values), vocabulary)
     values = jnp.where(series.mask, values, 0).astype(jnp.float32)
-    time = jnp.arange(values.shape[1], dtype=jnp.int32)[None]
+    time = jnp.arange(values.shape[1], dtype=jnp.int32)
     values = jnp.pad(values, ((0, 0), (0, vocabulary["reach"])))
 
-    def measure(group: tuple[jax.Array, ...]) -> jax.Array:
-        dilation, by_shape, channels, patterns, near = group
-        windows = _spread_windows(values[channels], dilation, by_shape, vocabulary["reach"])
+    def prepare(dilation: Any, by_shape: Any, patterns: Any, signal: Any) -> tuple[Any, ...]:
+        windows = _spread_windows(signal, dilation, by_shape, vocabulary["reach"])
+        pair = _pair(patterns.astype(jnp.float32), windows)
         # A series that is shorter than a pattern is compared once, with the training mean after it.
         counted = jnp.maximum(series.length - (_POINTS - 1) * dilation, 1).astype(jnp.float32)
-        distances = _distances(patterns.astype(jnp.float32), windows)
-        distances = jnp.abs(distances) + jnp.where(time < counted, 0, np.float32(np.inf))
-        # Positive floats order as their bits do, and only integers are reduced in a vector loop.
-        bits = jax.lax.bitcast_convert_type(distances, jnp.int32)
+        squares = jnp.where(time < counted, pair.window_squares, jnp.inf)
         place = jnp.minimum(time * (_POSITIONS / counted), _POSITIONS - 1).astype(jnp.int32)
-        least, occurrences = jax.lax.reduce(
-            (bits & -_POSITIONS | place, (distances < near[:, None]).astype(jnp.int32)),
-            (np.int32(np.iinfo(np.int32).max), np.int32(0)),
-            lambda left, right: (jnp.minimum(left[0], right[0]), left[1] + right[1]),
-            (1,),
-        )
-        distance = jnp.sqrt(jax.lax.bitcast_convert_type(least & -_POSITIONS, jnp.float32))
-        position = (least & _POSITIONS - 1).astype(jnp.float32) / _POSITIONS
-        return jnp.stack([distance, position, occurrences.astype(jnp.float32) / counted])
+        return pair._replace(window_squares=squares), place[None], counted
 
-    names = "dilation", "by_shape", "channels", "patterns", "near"
-    return jax.lax.map(measure, tuple(vocabulary[name] for name in names))
+    signals = _windows.stored(values[vocabulary["channels"]])
+    names = "dilation", "by_shape", "patterns"
+    *prepared, counted = jax.vmap(prepare)(*(vocabulary[name] for name in names), signals)
+    near = vocabulary["near"].astype(jnp.float32)
+    least, occurrences = _windows.each_group(_scan, (*prepared, near), len(time))
+    squared = jax.lax.bitcast_convert_type(least & -_POSITIONS, jnp.float32)
+    distance = jnp.sqrt(squared / vocabulary["patterns"].shape[2])
+    position = (least & _POSITIONS - 1).astype(jnp.float32) / _POSITIONS
+    return jnp.stack([distance, position, occurrences.astype(jnp.float32) / counted[:, None]], 1)
+
+
+def _scan(group: tuple[_Pair, jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+    """Each pattern's least distance with its position in the last bits, and its near windows."""
+    pair, place, near = group
+    distances = jnp.abs(pair.distances())
+    # Positive floats order as their bits do, and only integers are reduced in a vector loop.
+    bits = jax.lax.bitcast_convert_type(distances, jnp.int32)
+    return jax.lax.reduce(
+        (bits & -_POSITIONS | place, (distances < near[:, None]).astype(jnp.int32)),
+        (np.int32(np.iinfo(np.int32).max), np.int32(0)),
+        lambda one, other: (jnp.minimum(one[0], other[0]), one[1] + other[1]),
+        (1,),
+    )

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import divide, matmul, root
-from jaxstrijov.features import _windows
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary
+from jaxstrijov.features import _sorting, _windows
+from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 from jaxstrijov.features._windows import per_channel
 
 # Skewness, and a trend's error, say nothing about fewer points.
@@ -24,6 +24,7 @@ def statistics() -> list[Primitive]:
     return [moments(), quantiles(), histogram(), autocorrelation(), bands(), trend()]
 
 
+@picklable
 def moments() -> Primitive:
     """Mean, standard deviation, skewness and excess kurtosis, without corrections for bias."""
     names = "mean", "standard deviation", "skewness", "kurtosis"
@@ -42,6 +43,7 @@ def _moments(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> 
     return jnp.stack([mean, spread, series.mean(unit**3), kurtosis], axis=1)
 
 
+@picklable
 def quantiles(levels: Sequence[float] = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)) -> Primitive:
     """Quantiles by linear interpolation, as NumPy's. Level 0 is the minimum and 1 the maximum."""
     checked = np.array([inputs.number(level, "A quantile's level", 0, 1) for level in levels])
@@ -54,13 +56,14 @@ def quantiles(levels: Sequence[float] = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.9
 
 
 def _quantiles(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
-    ordered = jnp.sort(jnp.where(series.mask, series.values, jnp.inf), axis=1, stable=False)
+    ordered = _sorting.ordered(jnp.where(series.mask, series.values, jnp.inf))
     place = vocabulary["levels"] * (series.length - 1)
     below = place.astype(jnp.int32)
     low, high = ordered[:, below], ordered[:, jnp.minimum(below + 1, series.length - 1)]
     return low + (place - below)[None] * (high - low)
 
 
+@picklable
 def histogram(bins: int = 10, softness: float = 0.1) -> Primitive:
     """The share of values in each bin. The edges are parameters, and start at training quantiles.
 
@@ -92,6 +95,7 @@ def _histogram(parameters: Parameters, series: Series, vocabulary: Vocabulary) -
     return jnp.diff(jax.vmap(below, 1, 1)(parameters["edges"]), axis=1, prepend=0.0, append=1.0)
 
 
+@picklable
 def autocorrelation(lags: Sequence[int] = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)) -> Primitive:
     """sum(d[t] * d[t + lag]) / sum(d[t]^2) for deviations d from the mean; 0 beyond the length."""
     checked = tuple(inputs.count(lag, "A lag", 1, 2**20) for lag in lags)
@@ -108,6 +112,7 @@ def _autocorrelation(parameters: Parameters, series: Series, vocabulary: Vocabul
     return _windows.correlations(series, int(lags.max()) + 1)[:, lags]
 
 
+@picklable
 def bands(count: int = 8) -> Primitive:
     """The logarithm of the share of the variance that passes each of some Gaussian band filters.
 
@@ -139,6 +144,7 @@ def _bands(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> ja
     return jnp.log(jnp.maximum(power, 0) + _LEAST_POWER)
 
 
+@picklable
 def trend() -> Primitive:
     """The least-squares line through time, and the mean absolute change from step to step."""
     names = "slope", "intercept", "correlation with time", "slope's error", "mean absolute change"

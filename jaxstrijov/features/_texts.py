@@ -12,13 +12,14 @@ import scipy.sparse
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.tokens import tokenise
-from jaxstrijov.features._frame import Learnt, Primitive, Vocabulary
+from jaxstrijov.features._frame import Learnt, Primitive, Vocabulary, picklable
 
 # With more texts than this, a term that occurs in only one is noise and is dropped.
 _FEW_TEXTS = 100
 _LONGEST_GRAM = 16
 
 
+@picklable
 def words(shortest: int = 1, longest: int = 2, most: int = 200_000) -> Primitive:
     """Tf-idf of runs of words, in lower case and any script.
 
@@ -34,6 +35,7 @@ def words(shortest: int = 1, longest: int = 2, most: int = 200_000) -> Primitive
     return _tf_idf("words", shortest, longest, most)
 
 
+@picklable
 def characters(shortest: int = 2, longest: int = 4, most: int = 200_000) -> Primitive:
     """Tf-idf of runs of characters, which see spelling, digits and punctuation. See `words`.
 

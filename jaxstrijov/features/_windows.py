@@ -1,17 +1,20 @@
 """What the series primitives share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxstrijov import batch
 from jaxstrijov._base.linalg import centre, divide
 from jaxstrijov.features._frame import Series
 
 # A vocabulary's scales and edges are learnt from about this many values of each channel.
 _POOLED_VALUES = 2**18
+# Short series go through several groups at once, up to this many times in all.
+_TIMES_AT_ONCE = 512
 
 
 def per_channel(series: Any, names: Sequence[str]) -> list[str]:
@@ -59,10 +62,34 @@ def correlations(series: Series, lags: int) -> jax.Array:
 
 
 def shifted(values: Any, starts: Any, width: int) -> Any:
-    """`values[:, start : start + width]` for each start, [channel, start, time], in NumPy or JAX."""
+    """`width` values from each start, [channel, start, time], in NumPy or JAX."""
     if isinstance(values, np.ndarray):
         return np.lib.stride_tricks.sliding_window_view(values, width, axis=1)[:, starts]
-    return jax.vmap(lambda at: jax.lax.dynamic_slice_in_dim(values, at, width, 1), 0, 1)(starts)
+
+    def piece(row: jax.Array, start: jax.Array) -> jax.Array:
+        return jax.lax.dynamic_slice(row, (start,), (width,), allow_negative_indices=False)
+
+    return jax.vmap(jax.vmap(piece, (None, 0)), (0, None))(values, starts)
+
+
+def stored(values: jax.Array) -> jax.Array:
+    """The same values, which XLA must write to memory, because they are the result of a branch.
+
+    It would otherwise pad a series again for each value that `shifted` reads, ten times slower. A
+    CPU drops `optimization_barrier` before it fuses.
+    """
+    return jax.lax.cond(jnp.isnan(values.ravel()[0]), jnp.negative, jnp.positive, values)
+
+
+def each_group(function: Callable[[Any], Any], groups: Any, width: int) -> Any:
+    """Map over groups of kernels or patterns: on a CPU, as few at a time as stay in the cache."""
+    if not batch.on_cpu():
+        return jax.vmap(function)(groups)
+    count = len(jax.tree.leaves(groups)[0])
+    sizes = [
+        size for size in range(2, min(_TIMES_AT_ONCE // width + 1, count)) if count % size == 0
+    ]
+    return jax.lax.map(function, groups, batch_size=max(sizes, default=None))
 
 
 def dilations(count: int, span: int, length: float) -> np.ndarray:

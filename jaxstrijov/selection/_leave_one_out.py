@@ -45,8 +45,8 @@ def ridge_leave_one_out(
 ) -> LeaveOneOut:
     """`ridge` with an intercept, at the penalty that predicts left-out rows best.
 
-    Row i's residual without it is `(y_i - fitted_i) / (1 - h_i)`, where h is the diagonal of the hat
-    matrix, so nothing is refitted. With more columns than rows, the work is done in the dual. The
+    Row i's residual without it is `(y_i - fitted_i) / (1 - h_i)`, where h is the hat matrix's
+    diagonal, so nothing is refitted. With more columns than rows, the work is done in the dual. The
     fit is differentiable, with the chosen penalty held fixed.
 
     Args:

@@ -50,6 +50,7 @@ def ridge(X: Any, y: Any, penalty: Any, intercept: bool = True, *, weights: Any 
 
 def with_targets(X: Any, y: Any, weights: Any, *others: Any) -> Data:
     """A checked table whose y is [row], or [row, target] with several targets."""
+    inputs.check_aligned(X=X, y=y, weights=weights)
     y = y if callers.from_jax(y) else inputs.numeric(y, "y")
     if y.ndim != 2 or (y.shape[1] < 2 and not callers.from_jax(X, y, weights, others)):
         return inputs.data(X, y, weights, *others)
@@ -74,7 +75,7 @@ def smaller_gram(X: jax.Array) -> jax.Array:
 
 
 def solved(problem: Scaled, y: jax.Array, penalty: jax.Array, inverse: Vector, status: Any) -> Fit:
-    """The fit of `each_target`, shaped as `y` asks. `inverse` divides [target, :] by the Hessian."""
+    """The fit of `each_target`, shaped as `y` asks. `inverse` applies the inverse Hessian."""
     X = problem.X
 
     def gradient(w: jax.Array) -> jax.Array:

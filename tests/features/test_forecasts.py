@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxstrijov import features
+from jaxstrijov.features._forecast import find_period
+
+RNG = np.random.default_rng(0)
+TIME = np.arange(246)
+TRUTH = 50 + 0.1 * TIME + np.tile([0, 4, 9, 3, -5, -11], 41)
+SERIES = (TRUTH + 0.3 * RNG.normal(size=246))[:240]
+
+
+@pytest.fixture(scope="module")
+def forecaster():
+    return features.forecast(SERIES, 6)
+
+
+def test_trend_and_season_continue(forecaster, tmp_path):
+    assert forecaster.period == 6
+    np.testing.assert_allclose(forecaster.predict(), TRUTH[240:], atol=0.5)
+    forecaster.save(tmp_path / "model.npz")
+    np.testing.assert_array_equal(
+        features.load(tmp_path / "model.npz").predict(), forecaster.predict()
+    )
+    np.testing.assert_allclose(forecaster.predict(SERIES[:200]), TRUTH[200:206], atol=0.5)
+
+
+def test_the_row_for_a_time_ignores_later_values(forecaster):
+    changed = np.where(TIME[:240] > 100, 1e6, SERIES)
+    before, after = forecaster.transform(SERIES), forecaster.transform(changed)
+    row = 100 - (len(forecaster.recent) - 1)
+    assert before[row, 0] == SERIES[100]
+    np.testing.assert_array_equal(after[: row + 1], before[: row + 1])
+    assert (after[row + 1] != before[row + 1]).any()
+
+
+def test_a_backtest_knows_only_the_past():
+    tried = features.rolling_origin(SERIES, 6, tested=20, fits=2, window=24)
+    changed = features.rolling_origin(
+        np.where(TIME[:240] > 229, 0, SERIES), 6, tested=20, fits=2, window=24
+    )
+    np.testing.assert_allclose(changed.predicted[:11], tried.predicted[:11], rtol=1e-12)
+    np.testing.assert_array_equal(tried.observed[[0, -1]], [SERIES[220:226], SERIES[234:]])
+    np.testing.assert_array_equal(tried.naive[0], SERIES[214:220])
+    mape = tried.to_frame().iloc[0]
+    assert mape["model"] == pytest.approx(100 * np.abs(tried.predicted / tried.observed - 1).mean())
+    assert mape["model"] < mape["baseline"]
+    assert pd.isna(changed.to_frame()["model"][0])
+    assert "repeats the value 6 steps earlier" in str(tried)
+
+
+def test_periods():
+    day = np.sin(np.arange(24 * 70) * 2 * np.pi / 24)
+    weekdays = np.arange(len(day)) // 24 % 7 < 5
+    noise = RNG.normal(size=len(day))
+    found = map(find_period, (day + 0.1 * noise, day * (1 + weekdays) + 0.02 * noise))
+    assert list(found) == [24, 168]
+    assert [find_period(x) for x in (noise, noise.cumsum(), np.ones(50), np.arange(3.0))] == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("series", "message"),
+    [
+        ([*SERIES[:50], np.nan, 1], r"missing value \(NaN\) in row 50"),
+        (SERIES[:10], "at least 15 values to fit, not 10"),
+        (SERIES.reshape(-1, 2), "one list of values"),
+    ],
+)
+def test_bad_series_are_named(series, message):
+    with pytest.raises(ValueError, match=message):
+        features.forecast(series, 6)

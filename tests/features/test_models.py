@@ -1,0 +1,84 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from jaxstrijov import features
+from jaxstrijov.features._targets import read_target
+
+SMALL = [features.kernels(1), features.moments()]
+
+
+def test_series_are_classified_with_honest_probabilities(bumps):
+    (X, y), (new, truth) = bumps(32, 0), bumps(32, 1)
+    names = np.array(["down", "up"])
+    model = features.fit(X, names[y], SMALL)
+    found, chances = model.evaluate(new, names[truth]), model.probabilities(new)
+    expected = [
+        metrics.accuracy_score(names[truth], model.predict(new)),
+        metrics.log_loss(truth, chances),
+        metrics.roc_auc_score(truth, chances[:, 1]),
+    ]
+    assert found.to_frame()["model"].tolist() == pytest.approx(expected)
+    assert found.to_frame()["baseline"].tolist() == pytest.approx([0.5, np.log(2), 0.5])
+    assert expected[0] > 0.95
+    assert "log loss is lower" in str(found)
+    assert [text.get_text() for text in found.plot().get_xticklabels()] == ["down", "up"]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).scores(new), model.scores(new))
+
+    noise = features.fit(X, np.random.default_rng(0).permutation(y), SMALL)
+    assert np.abs(noise.probabilities(new) - 0.5).mean() < 0.2
+
+
+def test_a_regression_recovers_its_formula(bumps):
+    X, _ = bumps(32, 0)
+    y = np.column_stack([5 + 2 * X.std(axis=(1, 2)), -X.std(axis=(1, 2))])
+    model = features.fit(X, y, [features.moments()])
+    top = model.importance(1).iloc[0]
+    assert (top["feature"], top["coefficient"]) == ("standard deviation", pytest.approx(2, 1e-4))
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-5)
+    with pytest.raises(ValueError, match="no probabilities"):
+        model.probabilities(X)
+
+
+@pytest.mark.slow
+def test_the_defaults_combine_series_text_and_table(bumps, messages):
+    (X, up), (texts, topic) = bumps(120, 0), messages
+    objects = {"signal": list(X), "note": texts, "more": pd.DataFrame({"age": np.arange(120.0)})}
+    found = features.hold_out(objects, up)
+    assert (found.model.objects, len(found.scores)) == (90, 30)
+    assert found.to_frame()["model"][0] > 0.9
+    names = {block.primitive.name for block in found.model.extractor.blocks}
+    assert {"kernels", "bands", "words", "evidence", "numbers"} <= names
+    assert features.hold_out(objects, topic).to_frame()["model"][0] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"),
+    [
+        ([2, 1, 2, 1], (1, 2)),
+        (["Yes", "no", "yes ", "no"], ("no", "Yes")),
+        (["control", "case", "case"], ("control", "case")),
+        ([10.0, 9.0, 2.0, 2.0], (2.0, 9.0, 10.0)),
+        (np.arange(104) // 2 + 1, tuple(range(1, 53))),
+        ([0.5, 1.5, 2.5, 0.5], None),
+        (np.arange(100) // 2 + 18, None),
+        ([120, 340, 90], None),
+    ],
+)
+def test_the_values_decide_between_classes_and_amounts(y, classes):
+    assert read_target(y, len(y), None).classes == classes
+
+
+def test_a_primitive_must_fill_its_columns():
+    def learn(generator, series, target):
+        return features.Learnt(["a"])
+
+    two = features.Primitive("two", learn, lambda _, series, known: series.values[0, :2])
+    with pytest.raises(ValueError, match=r"two names 1 columns.*\(1, 2\)"):
+        features.extractor([[1, 2]], primitives=[two]).transform([[1, 2]])
+    odd = features.Primitive("odd", learn, lambda _, series, known: 1 / series.values[0, 0])
+    with pytest.raises(ValueError, match="odd gives no finite number for 'a' of object 1"):
+        features.extractor([[1, 2]], primitives=[odd]).transform([[1, 2], [0, 2]])

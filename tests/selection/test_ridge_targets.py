@@ -1,0 +1,68 @@
+"""Ridge with several targets, a leave-one-out penalty, or a sparse X."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.linear_model import Ridge
+
+from jaxstrijov import selection
+
+RNG = np.random.default_rng(0)
+
+
+def table(columns):
+    X = 3 + RNG.normal(size=(20, columns))
+    return X, X[:, :2] + RNG.normal(size=(20, 2)), np.r_[0, RNG.uniform(0.5, 2, 19)]
+
+
+@pytest.mark.parametrize("columns", [4, 100])
+def test_leave_one_out_equals_refitting(columns):
+    X, y, weights = table(columns)
+    penalties = np.array([10, 0.3, 1e-3])
+    found = selection.ridge_leave_one_out(X, y, penalties, weights=weights)
+
+    def refit(penalty, weights_left):
+        return Ridge(penalty * weights.sum()).fit(X, y, weights_left)
+
+    def left_out(penalty):
+        return np.array(
+            [refit(penalty, weights * (np.arange(20) != i)).predict(X)[i] for i in range(20)]
+        )
+
+    errors = [weights @ ((left_out(p) - y) ** 2).sum(axis=1) / weights.sum() for p in penalties]
+    np.testing.assert_allclose(found.errors, errors, rtol=1e-7)
+    assert found.penalty == penalties[np.argmin(errors)]
+    np.testing.assert_allclose(found.predictions, left_out(found.penalty), rtol=1e-7)
+    np.testing.assert_allclose(found.fit.predict(X).T, refit(found.penalty, weights).predict(X))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_sparse_and_dense_targets_equal_scikit_learn(intercept):
+    X, y, weights = table(100)
+    X *= RNG.random(X.shape) < 0.1
+    peer = Ridge(0.01 * weights.sum(), fit_intercept=intercept).fit(X, y, weights)
+    for form in (X, scipy.sparse.csr_array(X)):
+        fit = selection.ridge(form, y, 0.01, intercept, weights=weights)
+        np.testing.assert_allclose(fit.coef, peer.coef_, atol=1e-8)
+        np.testing.assert_allclose(fit.intercept, peer.intercept_, atol=1e-8)
+
+
+@pytest.mark.slow
+def test_the_gradient_is_that_of_ridge_at_the_chosen_penalty(x64):
+    X, y, _ = map(jnp.asarray, table(30))
+    penalty = selection.ridge_leave_one_out(X, y[:, 0]).penalty
+    ours = jax.grad(lambda X: selection.ridge_leave_one_out(X, y[:, 0]).fit.coef.sum())(X)
+    plain = jax.grad(lambda X: selection.ridge(X, y[:, 0], penalty).coef.sum())(X)
+    np.testing.assert_allclose(ours, plain, atol=1e-8)
+
+
+def test_bad_input_is_refused():
+    X, y, _ = table(4)
+    with pytest.raises(ValueError, match="numbers above 0"):
+        selection.ridge_leave_one_out(X, y, [0.0])
+    with pytest.raises(ValueError, match="at least two rows"):
+        selection.ridge_leave_one_out(X[:1], y[:1])
+    with pytest.raises(ValueError, match="above 0"):
+        selection.ridge(scipy.sparse.csr_array(X), y, 0)
