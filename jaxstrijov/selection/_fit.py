@@ -108,10 +108,11 @@ def is_zero(penalty: Any) -> bool:
 
 def guarded(kernel: Callable[..., Fit], table: Data, *penalties: jax.Array) -> Fit:
     """Run `kernel` on harmless numbers if the input is bad, so that gradients are 0, not NaN."""
-    arguments = (table, *(jnp.asarray(penalty, table.X.dtype) for penalty in penalties))
+    penalties = tuple(jnp.asarray(penalty, table.X.dtype) for penalty in penalties)
+    arguments = (table, *penalties)
     leaves = jax.tree.leaves(arguments)
     finite = jnp.stack([jnp.isfinite(leaf).all() for leaf in leaves]).all()
-    negative = jnp.stack([(leaf < 0).any() for leaf in (table.weights, *arguments[1:])]).any()
+    negative = jnp.stack([(leaf < 0).any() for leaf in (table.weights, *penalties)]).any()
     invalid = negative | ~table.weights.any()
     fit = kernel(*jax.tree.map(lambda leaf: jnp.where(finite & ~invalid, leaf, 1), arguments))
     status = callers.first_failure(

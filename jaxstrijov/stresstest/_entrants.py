@@ -88,7 +88,8 @@ class Entrants:
 def _in_jax(selectors: Mapping[str, Selector], rows: int, features: int) -> dict[str, Selector]:
     """The selectors that give the same answers when they are compiled, for tables of one shape."""
     X, y = (jax.ShapeDtypeStruct(shape, np.float64) for shape in ((rows, features), (rows,)))
-    key, found = callers.as_key(0), {}
+    key = callers.as_key(0)
+    found: dict[str, Selector] = {}
     for name, selector in selectors.items():
         if isinstance(selector, selection.Selector):
             selector.check(rows, features)

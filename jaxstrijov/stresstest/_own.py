@@ -71,18 +71,20 @@ def _checked(name: str, function: Callable[..., Any], key: jax.Array) -> Sample:
             f"The design {name!r} must return a stresstest.Sample or a tuple (X, y), "
             f"not {type(answer).__name__}."
         )
-    *parts, recoverable = Sample(*answer)
-    X, y, *truth = (None if part is None else jnp.asarray(part, float) for part in parts)
-    if X is None or y is None or X.ndim != 2 or y.shape != X.shape[:1]:
+    given = Sample(*answer)
+    X, y = jnp.asarray(given.X, float), jnp.asarray(given.y, float)
+    if X.ndim != 2 or y.shape != X.shape[:1]:
         raise ValueError(
             f"The design {name!r} must return X [row, feature] and y [row], "
-            f"but their shapes are {np.shape(X)} and {np.shape(y)}."
+            f"but their shapes are {X.shape} and {y.shape}."
         )
     shapes = {"coef": X.shape[1:], "covariance": 2 * X.shape[1:], "signal_variance": ()}
-    for (field, shape), part in zip(shapes.items(), truth, strict=True):
-        if part is not None and part.shape != shape:
+    known = (field for field in shapes if getattr(given, field) is not None)
+    truth = {field: jnp.asarray(getattr(given, field), float) for field in known}
+    for field, part in truth.items():
+        if part.shape != shapes[field]:
             raise ValueError(
                 f"The design {name!r} has {X.shape[1]} features, so its {field} must have the "
-                f"shape {shape}, not {part.shape}."
+                f"shape {shapes[field]}, not {part.shape}."
             )
-    return Sample(X, y, *truth, recoverable)
+    return given._replace(X=X, y=y, **truth)
