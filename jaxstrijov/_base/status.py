@@ -51,5 +51,5 @@ _MESSAGES = {
         "The input holds NaN or infinity, or the arithmetic overflowed. "
         "Remove or fill those values, or rescale the columns."
     ),
-    Status.RAISED: "A plain Python function raised an exception. The result keeps the first one.",
+    Status.RAISED: "A plain Python function raised an exception.",
 }

@@ -21,17 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (stresstest, diagnose, select, samplesize, subsets, discover, evaluate, features):
-    app.command()(
-        in_session(
-            command,
-            resumable=command
-            not in (
-                diagnose,
-                evaluate,
-                features,
-            ),
-        )
-    )
+    is_brief = command in (diagnose, evaluate, features)
+    app.command()(in_session(command, resumable=not is_brief))
 
 
 @app.callback()

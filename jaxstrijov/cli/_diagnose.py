@@ -6,7 +6,6 @@ import typer
 
 from jaxstrijov.cli._options import Drop, File, Json, Out
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 
 def diagnose(
@@ -32,18 +31,17 @@ def diagnose(
 
     Example: jaxstrijov diagnose cement.csv --target heat --drop id
     """
-    with running(out):
-        from jaxstrijov import collinearity
-        from jaxstrijov._base.tables import read_table, split_target
+    from jaxstrijov import collinearity
+    from jaxstrijov._base.tables import read_table, split_target
 
-        X, y = split_target(read_table(file), target, drop)
-        found = collinearity.diagnose(X, center, y=y, order=order)
-        show(
-            "diagnose",
-            found,
-            tables={"columns": found.to_frame(), "components": found.belsley_frame()},
-            values={"rows": found.rows, "rank": found.rank, "kappa": found.kappa},
-            as_json=as_json,
-            out=out,
-            source=file,
-        )
+    X, y = split_target(read_table(file), target, drop)
+    found = collinearity.diagnose(X, center, y=y, order=order)
+    show(
+        "diagnose",
+        found,
+        tables={"columns": found.to_frame(), "components": found.belsley_frame()},
+        values={"rows": found.rows, "rank": found.rank, "kappa": found.kappa},
+        as_json=as_json,
+        out=out,
+        source=file,
+    )

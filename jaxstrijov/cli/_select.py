@@ -16,7 +16,6 @@ from jaxstrijov.cli._options import (
     entries,
 )
 from jaxstrijov.cli._output import show
-from jaxstrijov.cli._session import running
 
 
 def select(
@@ -40,14 +39,13 @@ def select(
     Example:
       jaxstrijov select spectra.csv --target octane --drop id --out results
     """  # noqa: D301
-    with running(out):
-        from jaxstrijov import selection
-        from jaxstrijov._base.tables import read_table, split_target
+    from jaxstrijov import selection
+    from jaxstrijov._base.tables import read_table, split_target
 
-        X, y = split_target(read_table(file), target, drop)
-        methods = entries(selectors) or selection.SELECTORS
-        result = selection.compare(
-            X, y, methods, resamples=resamples, seed=seed, tuning=tuning, folds=folds
-        )
-        tables = {"summary": result.summary(), "features": result.to_frame()}
-        show("select", result, tables=tables, as_json=as_json, out=out, source=file)
+    X, y = split_target(read_table(file), target, drop)
+    methods = entries(selectors) or selection.SELECTORS
+    result = selection.compare(
+        X, y, methods, resamples=resamples, seed=seed, tuning=tuning, folds=folds
+    )
+    tables = {"summary": result.summary(), "features": result.to_frame()}
+    show("select", result, tables=tables, as_json=as_json, out=out, source=file)

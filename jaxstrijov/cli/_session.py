@@ -102,9 +102,3 @@ def _prepare_jax(device: str | None) -> None:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-
-@contextlib.contextmanager
-def running(out: Path | None) -> Iterator[None]:
-    """TEMPORARY."""
-    yield

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -101,6 +102,7 @@ class Comparison(Study):
         return plot(self, ax)
 
 
+@batch.resumable
 def compare(
     X: Any,
     y: Any,
@@ -110,6 +112,7 @@ def compare(
     seed: int | jax.Array = 0,
     tuning: str | None = None,
     folds: int = 5,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Run selectors on a table, on ten folds of it and on resamples, all with the same rows.
 
@@ -123,6 +126,7 @@ def compare(
         seed: An integer or a key.
         tuning: For the selectors that are given by name; see `selector`.
         folds: Likewise.
+        checkpoint: A folder in which to save progress, and from which to resume.
     """
     resamples = inputs.count(resamples, "resamples", high=_MOST_RESAMPLES)
     methods = _selectors.resolved(selectors, tuning, folds)

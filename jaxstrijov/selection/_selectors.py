@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data
@@ -166,6 +167,8 @@ def select(
     rows = len(table.y) if callers.from_jax(table) else int(np.count_nonzero(table.weights))
     for one in selectors:
         one.check(rows, table.X.shape[1])
+    needed = working_bytes(len(table.y), table.X.shape[1], len(selectors))
+    batch.require_memory(needed, "Selection from this table")
     if not callers.from_jax(table) and (total := table.weights.sum()) <= _TOO_FEW_ROWS:
         raise ValueError(
             f"The weights count rows, and they add up to only {total:g}, which is too few to "

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -13,6 +13,7 @@ from jaxstrijov._base import callers
 from jaxstrijov._base.status import Status
 from jaxstrijov.stresstest import _own, _replicate
 from jaxstrijov.stresstest._designs import Design, outline
+from jaxstrijov.stresstest._estimators import FromEstimator
 from jaxstrijov.stresstest._replicate import Scores, Selector
 
 
@@ -20,18 +21,21 @@ def name_of(function: Any) -> str:
     """What to call a selector or a design that was given without a name."""
     if isinstance(function, functools.partial):
         return name_of(function.func)
+    if isinstance(function, FromEstimator):
+        return name_of(function.estimator)
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
 def named(
-    selectors: Sequence[str | Selector] | Mapping[str, str | Selector],
+    selectors: Any,
     tuning: str | None,
     folds: int,
 ) -> dict[str, Selector]:
     """The selectors as functions, by name."""
-    if isinstance(selectors, str) or callable(selectors):
+    if isinstance(selectors, str) or callable(selectors) or hasattr(selectors, "fit"):
         selectors = [selectors]
     given = list(selectors.values() if isinstance(selectors, Mapping) else selectors)
+    given = [FromEstimator(s) if hasattr(s, "fit") else s for s in given]
     functions = [s if callable(s) else selection.selector(s, tuning, folds=folds) for s in given]
     names = [s.method if isinstance(s, selection.Selector) else name_of(s) for s in functions]
     names = list(map(str, selectors)) if isinstance(selectors, Mapping) else names

@@ -130,7 +130,8 @@ def _cautions(test: StressTest, summary: pd.DataFrame) -> list[str]:
     for name, column in zip(test.selectors, codes.T, strict=True):
         for code in np.unique(column[column != Status.OK]):
             cause = Status(code).message
-            if code == Status.RAISED:
+            # A resumed run has not seen the exceptions of the run before it.
+            if code == Status.RAISED and name in dict(test.errors):
                 cause = f"The first exception was {dict(test.errors)[name]}"
             notes.append(
                 f"{name} failed {(column == code).sum():,} of {len(column):,} times. {cause}"

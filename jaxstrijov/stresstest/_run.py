@@ -2,28 +2,28 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxstrijov import collinearity, selection
+from jaxstrijov import batch, collinearity, selection
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.stresstest import _designs, _entrants, _own
 from jaxstrijov.stresstest._designs import DESIGNS, Design, Sample
 from jaxstrijov.stresstest._replicate import Selector
-from jaxstrijov.stresstest._result import Setting, StressTest
+from jaxstrijov.stresstest._result import CRITERIA, Setting, StressTest
 
 Recipe = str | Mapping[str, int] | Design | Callable[[jax.Array], Sample]
 
-# The results take about 130 bytes for each fit.
-_MOST_FITS = 100_000_000
 # The paper mixed its target at this raw norm with unit directions. Its published kappa gives it.
 _PAPER_SIGNAL_NORM = 2.754e4
 _PAPER_SELECTORS = ("lasso", "lars", "elastic_net", "ridge", "stepwise", "genetic")
 
 
+@batch.resumable
 def run(
     selectors: Sequence[str | Selector] | Mapping[str, str | Selector] = selection.SELECTORS,
     designs: Recipe | Sequence[Recipe] = DESIGNS,
@@ -38,12 +38,13 @@ def run(
     exact: bool = False,
     tuning: str | None = None,
     folds: int = 5,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> StressTest:
     """Compare feature selectors on data sets whose truth is known (Katrutsa and Strijov, 2015).
 
     Args:
-        selectors: Names from `selection.SELECTORS`, or functions `(key, X, y) -> coef` in JAX or
-            plain Python. A dict gives them names.
+        selectors: Names from `selection.SELECTORS`, functions `(key, X, y) -> coef` in JAX or
+            plain Python, or scikit-learn estimators. A dict gives them names.
         designs: Names from `DESIGNS` or "autoregressive"; dicts of blocks, as for `mixture`;
             ready designs, such as `planted(X)`; or JAX functions `key -> Sample`.
         replicates: The number of data sets for each design and setting.
@@ -56,6 +57,7 @@ def run(
         exact: Give those designs exactly orthonormal directions, and no noise.
         tuning: For the selectors that are given by name; see `selection.selector`.
         folds: Likewise.
+        checkpoint: A folder in which to save progress, and from which to resume.
     """
     replicates = inputs.count(replicates, "The number of replicates")
     key = callers.as_key(seed)
@@ -73,11 +75,9 @@ def run(
     built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
     if not built:
         raise ValueError("Name at least one design.")
-    if (fits := len(built) * len(entrants.selectors) * replicates * len(bounds)) > _MOST_FITS:
-        raise ValueError(
-            f"The results of {fits:,} fits would not fit in memory; the limit is {_MOST_FITS:,}. "
-            "Ask for fewer replicates, designs or settings."
-        )
+    fits = len(built) * len(entrants.selectors) * replicates
+    needed = 8 * fits * (len(CRITERIA) + len(bounds))
+    batch.require_memory(needed, f"The results of {fits:,} fits", on_host=True)
 
     settings = _settings(built, key)
     scores = tuple(

@@ -2,7 +2,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 from jaxstrijov import Status, stresstest
 from jaxstrijov.stresstest import _replicate, _winners
@@ -168,7 +172,7 @@ def test_the_papers_published_figures():
         ({"rows": 4}, r"fewer rows \(4\) than folds \(5\)"),
         ({"selectors": [ols, ols]}, "2 selectors are called 'ols'"),
         ({"selectors": [lambda key, X, y: y]}, "a coefficient for each of the 50 features"),
-        ({"replicates": 10**9}, "would not fit in memory"),
+        ({"replicates": 10**9}, "49,000,000,000 fits would need about 6,272.0 GB"),
         ({"exact": True, "snr": 2}, "no noise"),
     ],
 )
@@ -228,3 +232,31 @@ def test_one_feature_is_perfectly_stable(result):
     single = result.scores[2].size[:, 0] == 1
     assert single.any()
     assert not result.scores[2].stability[single, 0].any()
+
+
+def test_scikit_learn_estimators_enter_as_they_are(result):
+    selectors = {
+        "linear": make_pipeline(StandardScaler(), LinearRegression()),
+        "best two": SelectKBest(f_regression, k=2),
+        "tree": DecisionTreeRegressor(),
+    }
+    test = stresstest.run(
+        selectors, "adequate_correlated", k=0.2, s0=[0.5, 1], replicates=4, **SMALL
+    )
+    scores, expected = test.scores[0], result.scores[-2]
+    np.testing.assert_allclose(scores.risk[:, :2], expected.risk[:4, 1:3])
+    assert "not linear" in dict(test.errors)["tree"]
+
+
+def test_a_resumed_run_still_reports_its_failures(tmp_path):
+    def fussy(key, X, y):
+        if y[0] > 0:
+            raise RuntimeError("too high")
+        return np.array(X[0])
+
+    options = {"k": 0.8, "replicates": 12, "checkpoint": tmp_path, **SMALL}
+    first, again = (stresstest.run([fussy], "adequate_correlated", **options) for _ in range(2))
+    np.testing.assert_array_equal(again.scores[0].risk, first.scores[0].risk)
+    assert "fussy failed" in str(again)
+    with pytest.raises(ValueError, match="other settings"):
+        stresstest.run([fussy], "adequate_redundant", **options)
