@@ -101,7 +101,7 @@ def row(name, model, pilots, rng):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     print(
         "| model | prevalence | AUC | pilots with a number | true size | median size "
         "| coverage | median interval |\n|---|--:|--:|--:|--:|--:|--:|--:|"

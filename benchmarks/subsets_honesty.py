@@ -29,7 +29,7 @@ def areas(rng, rows, effect):
 
 
 if __name__ == "__main__":
-    tables = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    tables = int(sys.argv[1]) if len(sys.argv) > 1 else 50
     print("| data | apparent AUC | honest AUC | AUC on new patients |\n|---|--:|--:|--:|")
     for name, rows, effect in [("pure noise", 31, 0), ("3 real features", 100, 0.7)]:
         rng = np.random.default_rng(0)

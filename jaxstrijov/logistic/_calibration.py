@@ -68,9 +68,8 @@ def _slope(rows: Scored) -> jax.Array:
     x = divide(rows.score - mean, scale)
     powers = jnp.stack([jnp.ones_like(x), x, x * x])
     fixed = jax.lax.stop_gradient((_Line(powers), y[:, None], weights[:, None]))
-    # Start from the model as it is, unless its logits are so extreme that Newton's method stalls.
-    start = jnp.where(jnp.abs(mean) + scale < 8, jnp.stack([mean, scale]), 0)
-    coef, status = fit_many(*fixed, start[:, None])
+    # Start from the model as it is.
+    coef, status = fit_many(*fixed, jnp.stack([mean, scale])[:, None])
     problem = _implicit.Problem(powers[:2].T, y, weights, jnp.zeros((2, 2), x.dtype))
     coef, _ = _implicit.attach(coef[:, 0], status[0] == Status.OK, problem, False)
     return jnp.where(status[0] == Status.OK, divide(coef[1], scale), jnp.nan)

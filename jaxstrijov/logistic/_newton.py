@@ -113,8 +113,9 @@ def fit_many(design: Batched, y: jax.Array, weights: jax.Array, start: jax.Array
         solution, waiting = state
         (group,) = jnp.nonzero(waiting, size=width, fill_value=fits)
         taken = jnp.where(group < fits, group, group[0])
-        # Depending on the state keeps XLA from hoisting a lone fit out of this loop, to run always.
-        first = jnp.where(waiting[None], start, 0)
+        # Stragglers start from zero, where only dependent columns make the Hessian singular. Taking
+        # it from the state keeps XLA from hoisting a lone fit out of this loop, to run always.
+        first = jnp.where(waiting[None], 0, solution.coef)
         own_y, own_weights = (x[:, taken] if x.shape[1] > 1 else x for x in (y, weights))
         coef, status = newton(design.take(taken), own_y, own_weights, first[:, taken])
         merged = Solution(

@@ -212,9 +212,11 @@ def _refit(
 ) -> tuple[jax.Array, jax.Array]:
     """Coefficients in the basis [fit, column] for weights [row, fit]; zero where a fit failed."""
     design = start.basis.design
-    # The first-order effect of the new weights costs one product, and saves a Newton step.
-    pull = many.gradient((weights - start.weights[:, None]) * start.residuals[:, None])
-    first = start.coef[:, None] + matmul(start.covariance, pull)
+    first = jnp.broadcast_to(start.coef[:, None], (len(start.coef), weights.shape[1]))
+    if not firth:
+        # The first-order effect of the new weights costs one product, and saves a Newton step.
+        pull = many.gradient((weights - start.weights[:, None]) * start.residuals[:, None])
+        first += matmul(start.covariance, pull)
     fixed = jax.lax.stop_gradient((many, start.y[:, None], weights, first))
     solution = newton(*fixed, firth=True) if firth else fit_many(*fixed)
     status = first_failure((start.status != Status.OK, start.status), (True, solution.status))

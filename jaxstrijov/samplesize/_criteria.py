@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import erf, ndtri
 
 from jaxstrijov import logistic
 from jaxstrijov._base import inputs
@@ -145,23 +145,25 @@ def _variance(study: Replicate) -> jax.Array:
 
 def average_coverage(width: float = 0.5, level: float = 0.95) -> Criterion:
     """An interval of `width` holds `level` of each standardised coefficient's posterior."""
-    measure = functools.partial(_coverage, width=_positive(width, "width"))
-    return Criterion(f"coverage by a width of {width:g}", measure, share(level, "level"))
+    # Summarising the variances on the host shares their compilation and their values.
+    summary = functools.partial(_coverage, width=_positive(width, "width"))
+    name = f"mean coverage by a width of {width:g}"
+    return Criterion(name, _variance, share(level, "level"), summary=summary)
 
 
-def _coverage(study: Replicate, width: float) -> jax.Array:
-    return jax.lax.erf(width / jnp.sqrt(8 * _variance(study)))
+def _coverage(variances: np.ndarray, width: float) -> float:
+    return erf(width / np.sqrt(8 * variances)).mean()
 
 
 def average_length(width: float = 0.5, level: float = 0.95) -> Criterion:
     """Every standardised coefficient's credible interval of `level` is at most `width` long."""
-    measure = functools.partial(_length, z=ndtri((1 + share(level, "level")) / 2))
-    name = f"length of a {100 * level:g}% credible interval"
-    return Criterion(name, measure, at_most=_positive(width, "width"))
+    summary = functools.partial(_length, level=share(level, "level"))
+    name = f"mean length of a {100 * level:g}% credible interval"
+    return Criterion(name, _variance, at_most=_positive(width, "width"), summary=summary)
 
 
-def _length(study: Replicate, z: float) -> jax.Array:
-    return 2 * z * jnp.sqrt(_variance(study))
+def _length(variances: np.ndarray, level: float) -> float:
+    return 2 * ndtri((1 + level) / 2) * np.sqrt(variances).mean()
 
 
 def utility(cost: float = 1e-5) -> Criterion:

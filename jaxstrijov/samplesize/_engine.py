@@ -53,6 +53,7 @@ class Simulation:
             )
         self._replicates = replicates
         self._studies: dict[tuple[int, int], _replicates.Studies] = {}
+        self._values: dict[tuple[_replicates.Measure, int, int], np.ndarray] = {}
         self._points: dict[Criterion, dict[int, _Point]] = {}
 
     def _count(self, criterion: Criterion) -> int:
@@ -64,12 +65,13 @@ class Simulation:
     def point(self, criterion: Criterion, size: int) -> _Point:
         """A criterion at one size."""
         points, count = self._points.setdefault(criterion, {}), self._count(criterion)
+        if (size, count) not in self._studies:
+            self._studies[size, count] = _replicates.fit(self._world, size, count, self._key)
+        studies, job = self._studies[size, count], (criterion.measure, size, count)
+        if job not in self._values:
+            self._values[job] = _replicates.measure(criterion.measure, self._world, size, studies)
         if size not in points:
-            if (size, count) not in self._studies:
-                self._studies[size, count] = _replicates.fit(self._world, size, count, self._key)
-            studies = self._studies[size, count]
-            values = _replicates.measure(criterion.measure, self._world, size, studies)
-            points[size] = _summarise(criterion, values, studies.control)
+            points[size] = _summarise(criterion, self._values[job], studies.control)
         return points[size]
 
     def curve(self, criterion: Criterion, sizes: Sequence[int] = ()) -> Curve:

@@ -15,7 +15,7 @@ from jaxstrijov.samplesize._answer import Answer, answered
 from jaxstrijov.samplesize._engine import Simulation
 from jaxstrijov.samplesize._formulas import confidence_interval, riley
 from jaxstrijov.samplesize._pilot import Pilot
-from jaxstrijov.samplesize._population import Population, normal_population, with_signal
+from jaxstrijov.samplesize._population import normal_population, true_auc, with_signal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -156,7 +156,12 @@ def from_pilot(
         return Plan(recommended, {}, {}, assumed, roc, setting)
     population = with_signal(pilot, pilot.signal)
     setting = Setting(
-        parameters, prevalence, _true_auc(population), rows, pilot.event, pilot.encoding.features
+        parameters,
+        prevalence,
+        true_auc(population.probability, population.share),
+        rows,
+        pilot.event,
+        pilot.encoding.features,
     )
     others = _other_methods(pilot, wanted.simulation(population))
     return Plan(recommended, others, _pilot_power.by_feature(pilot), {}, roc, setting)
@@ -197,12 +202,6 @@ def _assuming(parameters: int, prevalence: float, auc: float, wanted: _recommend
         return formula
     population = normal_population(parameters=parameters, prevalence=prevalence, auc=auc)
     return _recommend.largest(wanted.simulation(population), wanted, formula)
-
-
-def _true_auc(population: Population) -> float:
-    risks, share = population.probability, population.share
-    outcomes, weights = np.repeat([1, 0], len(risks)), np.append(share * risks, share * (1 - risks))
-    return float(logistic.auc(outcomes, np.tile(risks, 2), weights))
 
 
 def _other_methods(pilot: Pilot, simulation: Simulation) -> dict[str, tuple[Answer, ...]]:

@@ -86,6 +86,13 @@ def _risks(logits: np.ndarray, shares: np.ndarray, prevalence: float) -> np.ndar
     return expit(logits + brentq(lambda shift: shares @ expit(logits + shift) - prevalence, *ends))
 
 
+def true_auc(risks: np.ndarray, shares: np.ndarray) -> float:
+    """The AUC of the true risks. Rows that tie have equal risks, so their order does not matter."""
+    order = np.argsort(risks)
+    cases, controls = (shares * risks)[order], (shares * (1 - risks))[order]
+    return float(cases @ (np.cumsum(controls) - controls / 2) / (cases.sum() * controls.sum()))
+
+
 def _enough_rows(parameters: int) -> int:
     return inputs.bucket(max(_FEWEST_ROWS, _ROWS_PER_PARAMETER * parameters))
 
@@ -121,9 +128,7 @@ def normal_population(*, parameters: int, prevalence: float, auc: float) -> Popu
     density = np.exp(-(_GRID**2) / 2) / np.exp(-(_GRID**2) / 2).sum()
 
     def excess(slope: float) -> float:
-        cases = density * _risks(slope * _GRID, density, prevalence)
-        controls = density - cases
-        return cases @ (np.cumsum(controls) - controls / 2) / (cases.sum() * controls.sum()) - auc
+        return true_auc(_risks(slope * _GRID, density, prevalence), density) - auc
 
     # A steeper model changes its risk between two points of the grid.
     steepest = 1 / (_GRID[1] - _GRID[0])

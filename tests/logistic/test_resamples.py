@@ -62,6 +62,14 @@ def test_failures_are_those_of_a_linear_programme_and_are_counted(table):
     assert f"{expected.count(Status.SEPARATED)} separated" in " ".join(str(result).split())
 
 
+def test_resamples_of_a_nearly_separated_table(table):
+    X, _ = table
+    y = (X[:, 0] + np.random.default_rng(1).logistic(size=120) / 15 > 0).astype(float)
+    expected = [expected_status(X[n > 0], y[n > 0]) for n in counts_of(120)]
+    assert_array_equal(logistic.bootstrap(X, y, RESAMPLES).status, expected)
+    assert set(expected) == {Status.OK, Status.SEPARATED}
+
+
 @pytest.mark.slow
 def test_firth_and_ridge_resamples_equal_single_fits(table):
     X, y = table
