@@ -79,7 +79,9 @@ def evolution(name, seeds=SEEDS, evaluations=EVALUATIONS, **changes):
 def verdict(claim, gains):
     for name, column in zip(("TREC-7", "the others"), gains.T, strict=False):
         gain = reports.with_error(*paired.estimate(column)[:2])
-        print(f"\n{claim} on {name}: {gain}, two-sided p = {ttest_1samp(column, 0).pvalue:.2g}")
+        varies = np.ptp(column) > 1e-12
+        test = f"two-sided p = {ttest_1samp(column, 0).pvalue:.2g}" if varies else "for every seed"
+        print(f"\n{claim} on {name}: {gain}, {test}")
 
 
 def enumerated():

@@ -20,7 +20,7 @@ DEPTH = 1000
 
 
 def random_formulas():
-    """Six operators each, as in the paper's reseeding, over the primitives that keep them finite."""
+    """Six operators each, as in the paper's reseeding, over primitives that keep them finite."""
     grammar = superposition.Grammar(["x", "y"], ["+", "*", "/", "sqrt", "log1p"], constants=False)
     random = np.random.default_rng(0)
     return [str(superposition.random_formula(random, grammar, 6)) for _ in range(FORMULAS)]
@@ -80,7 +80,9 @@ def search(name):
 
         return wrapper
 
-    class Clocked(original := _evolve._Search):
+    original = _evolve._Search
+
+    class Clocked(original):
         step = clocked("step", original.step)
 
         def __init__(self, fitness, *rest):

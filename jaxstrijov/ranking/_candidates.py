@@ -67,7 +67,7 @@ class _Part(NamedTuple):
 def find_candidates(collections: Sequence[Collection]) -> Candidates:
     """Lay out all the queries of the collections, in order."""
     parts = [_part(collection) for collection in collections]
-    firsts = offsets(len(part.points) for part in parts)[:-1].tolist()
+    firsts = offsets([len(part.points) for part in parts])[:-1].tolist()
     parts = [
         p._replace(posting_point=p.posting_point + f) for p, f in zip(parts, firsts, strict=True)
     ]

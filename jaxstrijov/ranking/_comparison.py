@@ -100,7 +100,7 @@ class Comparison(Study):
             finding = f"is no better than {self.reference}"
         error = f" ± {gain.error:.4f}" if gain.size > 1 else ""
         return (
-            f"{ranker} {finding}: {TITLES[self.measure]} differs by {gain.mean:+.4f}{error} "
+            f"{ranker} {finding}: {TITLES[self.measure]} differs by {gain.mean:+z.4f}{error} "
             f"(p = {p:.2g}). It wins on {sum(gains > 0)} queries and loses on {sum(gains < 0)}."
         )
 

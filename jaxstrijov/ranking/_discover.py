@@ -25,7 +25,7 @@ _FEWEST_QUERIES = 3
 _CROSS_VALIDATE_BELOW = 100
 
 # Without subtraction every formula is positive and has no pole, as a search engine needs.
-_PRIMITIVES = ("+", "*", "/", "sqrt", "log1p", "square")
+_PRIMITIVES = ("+", "*", "/", "sqrt", "log1p", "square", "tanh")
 
 SETTINGS = Settings(generations=40)
 """The settings of `discover`."""
@@ -47,8 +47,8 @@ def discover(
 ) -> Discovery:
     """Find a short ranking formula by genetic programming, and test it against tuned BM25.
 
-    Three fifths of each collection's queries guide the search, one fifth chooses among its Pareto
-    front, and the last fifth is the test. With under 100 queries in all, the whole procedure is
+    Three fifths of each collection's queries guide the search, one fifth chooses among its best
+    formulas, and the last fifth is the test. With under 100 queries in all, the whole procedure is
     cross-validated, and the formula comes from one more search that keeps none back for testing.
 
     Args:

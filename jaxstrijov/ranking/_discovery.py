@@ -8,7 +8,7 @@ from jaxstrijov._base import plots
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
 from jaxstrijov.ranking._comparison import TITLES, Comparison
-from jaxstrijov.ranking._leaves import LEAVES
+from jaxstrijov.ranking._leaves import LEAVES, bm25
 from jaxstrijov.superposition import Formula, History
 
 if TYPE_CHECKING:
@@ -68,12 +68,17 @@ class Discovery(Study):
     def report(self) -> Report:
         """The formula, its test against tuned BM25, the Pareto front, and notes on deployment."""
         title, tested = TITLES[self.test.measure], len(self.test.queries)
-        meanings = "; ".join(f"{leaf} is {LEAVES[leaf]}" for leaf in self.best.leaves)
+        summary = ["It is summed over the query's terms that occur in the document."]
+        summary += [f"{leaf} is {LEAVES[leaf]}." for leaf in self.best.leaves]
+        if self.best == bm25(*self.bm25):
+            summary.append("This is tuned BM25, which no other formula beat in the choice.")
+        elif self.best not in self.front:
+            summary.append("It is just off the Pareto front, and did better in the choice.")
         front = self.to_frame().drop(columns=["choice"] if self.paper else [])
         if self.cross_validated:
             test_title = f"Cross-validated over {tested:,} queries"
             method = (
-                "With so few queries, each was tested with the formula of a search that missed "
+                "With so few queries, each was tested with the formula of a search that never saw "
                 "it, so the test is of the method. The formula above is from one more search"
             )
         else:
@@ -84,12 +89,12 @@ class Discovery(Study):
         else:
             engine = (
                 "The formula keeps a search engine's rules, and scores one field. Lucene's rounded "
-                f"lengths change its {title} by {0 - self.rounding_cost:+.4f}."
+                f"lengths change its {title} by {-self.rounding_cost:+z.4f}."
             )
         return Report(
             f"Formula: {self.best}",
             [
-                f"It is summed over the query's terms in the document. {meanings}{meanings and '.'}",
+                " ".join(summary),
                 self.test.verdict(FOUND),
                 *self.test.tables(test_title),
                 Table(f"Pareto front, with {title} on the training queries", front),

@@ -1,7 +1,7 @@
 """Measures of a ranking, exactly as trec_eval computes them."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,10 +155,12 @@ def measure_run(
         for judged, found in zip(qrels.values(), lists, strict=True)
         for document, _ in found
     ]
-    judged = judge(list(qrels.items()), offsets(map(len, lists)), np.array(grades, np.float64))
+    judged = judge(
+        list(qrels.items()), offsets(list(map(len, lists))), np.array(grades, np.float64)
+    )
     return measure(judged, values.astype(np.float32), checked_depth(depth))
 
 
-def offsets(counts: Iterable[int]) -> np.ndarray:
+def offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where each of consecutive groups begins, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(np.fromiter(counts, np.int64))])
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])

@@ -9,10 +9,11 @@ import numpy as np
 
 from jaxstrijov import batch, superposition
 from jaxstrijov._base import callers, inputs
-from jaxstrijov.ranking import _counting, _measures
+from jaxstrijov.ranking import _measures
 from jaxstrijov.ranking._candidates import find_candidates
 from jaxstrijov.ranking._collection import Collection, as_collections
-from jaxstrijov.ranking._counting import LANES, STRETCH
+from jaxstrijov.ranking._counting import LANES, count_ranks
+from jaxstrijov.ranking._layout import STRETCH, Layout, lay_out
 from jaxstrijov.ranking._leaves import GRAMMAR, parse
 from jaxstrijov.ranking._measures import FITNESS, Measures, checked_depth
 from jaxstrijov.ranking._trec_files import Run
@@ -51,27 +52,19 @@ class Scorer:
         self.sorts = few or comparisons > _MOST_TO_COUNT * judged.starts[-1]
 
     @functools.cached_property
-    def _layout(self) -> tuple[_counting.Layout, np.ndarray]:
-        return _counting.lay_out(self.candidates, self.dtype)
+    def _layout(self) -> tuple[Layout, np.ndarray]:
+        return lay_out(self.candidates, self.dtype)
 
-    def by_query(self, formulas: Sequence[str | Formula], measure: str, depth: int) -> np.ndarray:
-        """A measure [formula, query], which is NaN for a formula that is not finite."""
+    def quality(self, formulas: Sequence[str | Formula], measure: str, depth: int) -> np.ndarray:
+        """The weighted mean of a measure for each formula, or NaN for one that is not finite."""
         teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + 1) // LANES, 2)
-        values = np.empty((len(formulas), len(self.weights)))
+        means = np.empty(len(formulas))
         for start in range(0, len(formulas), teams * LANES):
             block = slice(start, start + teams * LANES)
             ranks, finite = (self._sorted if self.sorts else self._counted)(formulas[block])
-            found = FITNESS[measure](self.judged, ranks, depth)
-            values[block] = np.where(finite[:, None], found, np.nan)
-        return values
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """The mean over the collections of their means, for values [..., query]."""
-        return (values * self.weights).sum(axis=-1)
-
-    def quality(self, formulas: Sequence[str | Formula], measure: str, depth: int) -> np.ndarray:
-        """The mean of a measure for each formula."""
-        return self.mean(self.by_query(formulas, measure, depth))
+            values = FITNESS[measure](self.judged, ranks, depth)
+            means[block] = np.where(finite, (values * self.weights).sum(axis=1), np.nan)
+        return means
 
     def _sorted(self, formulas: Sequence[str | Formula]) -> tuple[np.ndarray, np.ndarray]:
         ranks, finite = [], []
@@ -86,7 +79,7 @@ class Scorer:
         with callers.float64():
             layout, hit_index = self._layout
             ranks, finite = batch.map(
-                _counting.count_ranks,
+                count_ranks,
                 teams,
                 layout,
                 item_bytes=layout.leaves.itemsize * LANES * layout.rows + _WORKING_BYTES,

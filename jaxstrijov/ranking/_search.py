@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -15,9 +15,15 @@ from jaxstrijov.ranking._leaves import bm25, lgd
 from jaxstrijov.ranking._scoring import Scorer
 from jaxstrijov.superposition import Formula
 
-_K1 = (0.3, 0.6, 0.9, 1.2, 1.6, 2.0, 3.0, 4.5)
-_B = (0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1.0)
+_K1 = (0.2, 0.35, 0.6, 0.9, 1.2, 1.6, 2.0, 3.0, 4.5)
+_B = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.0)
 _BM25_GRID = list(itertools.product(_K1, _B))
+
+# The choice is among the formulas with this share of the search's best quality. The queries of the
+# choice are few, and would now and then prefer a far weaker formula by chance.
+_SHORTLIST = 0.93
+# The share of quality that a node costs in the choice: just enough to shed an idle one.
+_NODE_COST = 0.0005
 
 
 class Plan(NamedTuple):
@@ -46,65 +52,77 @@ class Found(NamedTuple):
 def find(
     plan: Plan, search: Sequence[Collection], choice: Sequence[Collection], key: jax.Array
 ) -> Found:
-    """Evolve on `search`, and choose on `choice`. The paper's algorithm has no use for that."""
+    """Evolve on `search`, and choose on `choice`, for which the paper's algorithm has no use."""
     scorer = Scorer(search, np.float32)
     fitness = functools.partial(scorer.quality, measure=plan.measure, depth=plan.depth)
+    evolve = functools.partial(superposition.evolve, fitness, plan.grammar, plan.settings, seed=key)
     rivals = [bm25(*parameters) for parameters in _BM25_GRID]
     rival_quality = fitness(rivals)
-    known = plan.known
-    if not plan.paper:
-        classics = [rivals[np.argmax(rival_quality)], bm25(), lgd()]
-        known = known + [formula for formula in classics if _fits(formula, plan)]
-    probe = functools.partial(_engine.probe, engine_rules=plan.engine_rules)
-    evolution = superposition.evolve(
-        fitness,
-        plan.grammar,
-        plan.settings,
-        known=known,
-        probe=None if plan.paper else probe,
-        seed=key,
-    )
+    rival = int(np.argmax(rival_quality))
     if plan.paper:
-        unused = np.full(len(evolution.front), np.nan)
-        rival = _BM25_GRID[np.argmax(rival_quality)]
+        found = evolve(known=plan.known)
+        unused = np.full(len(found.front), np.nan)
         return Found(
-            evolution.best, evolution.front, evolution.quality, unused, evolution.history, rival
+            found.best, found.front, found.quality, unused, found.history, _BM25_GRID[rival]
         )
 
-    # Folding leaves constants of many digits, which no ranking needs.
-    polished = [
-        formula.with_constants(float(f"{value:.3g}") for value in formula.constants)
-        for formula in map(superposition.simplify, evolution.front)
-    ]
-    polished += _smooth.tuned(polished, plan.grammar, scorer, evolution.best)
-    finalists = list(dict.fromkeys([*polished, *evolution.front, *evolution.population, *known]))
-    quality = fitness(finalists)
-    positions = _accepted_front(finalists, quality, plan.engine_rules)
-    front, quality = [finalists[position] for position in positions], quality[positions]
+    known = plan.known + _fitting(plan, rivals[rival], bm25(), lgd())
+    found = evolve(
+        known=known, probe=functools.partial(_engine.probe, engine_rules=plan.engine_rules)
+    )
 
     judge = Scorer(choice, np.float32, few=True)
-    held = judge.quality([*front, *rivals], plan.measure, plan.depth)
+    rival_held = judge.quality(rivals, plan.measure, plan.depth)
     share = len(judge.weights) / (len(judge.weights) + len(scorer.weights))
-    rival = _BM25_GRID[np.argmax(share * held[len(front) :] + (1 - share) * rival_quality)]
-    held = held[: len(front)]
-    best = front[np.argmax(np.nan_to_num(held, nan=-1))]
-    return Found(best, tuple(front), quality, held, evolution.history, rival)
+    rival = int(np.argmax(share * rival_held + (1 - share) * rival_quality))
 
+    polished = list(map(_tidied, found.front))
+    polished += _smooth.tuned(polished, plan.grammar, scorer, found.best)
+    entrants = [*_fitting(plan, rivals[rival]), *polished, *map(_tidied, found.population), *known]
+    finalists = list(dict.fromkeys([*entrants, *found.front]))
+    quality, held = fitness(finalists), judge.quality(finalists, plan.measure, plan.depth)
+    quality[np.isnan(held)] = np.nan
 
-def _fits(formula: Formula, plan: Plan) -> bool:
-    return formula.size <= plan.settings.max_size and set(formula.leaves) <= set(
-        plan.grammar.leaves
+    @functools.cache
+    def accepted(position: int) -> bool:
+        return not (plan.engine_rules and _engine.engine_objection(finalists[position]))
+
+    front = _accepted_front(finalists, quality, accepted)
+    merit = held * (1 - _NODE_COST * np.array([formula.size for formula in finalists]))
+    shortlist = [
+        position
+        for position in np.argsort(-merit, kind="stable").tolist()
+        if quality[position] >= _SHORTLIST * quality[front[-1]]
+    ]
+    return Found(
+        finalists[next(filter(accepted, shortlist))],
+        tuple(finalists[position] for position in front),
+        quality[front],
+        held[front],
+        found.history,
+        _BM25_GRID[rival],
     )
 
 
-def _accepted_front(formulas: list[Formula], quality: np.ndarray, engine_rules: bool) -> list[int]:
-    """The Pareto front of those that pass the fine check of the rules, which is run on few."""
-    quality, passed = quality.copy(), set[int]()
-    while unchecked := set(front := superposition.pareto_front(formulas, quality)) - passed:
-        for position in unchecked:
-            if engine_rules and _engine.engine_objection(formulas[position]):
-                quality[position] = np.nan
-        passed |= unchecked
+def _fitting(plan: Plan, *formulas: Formula) -> list[Formula]:
+    """Those that are within the search's size and leaves."""
+    leaves = set(plan.grammar.leaves)
+    return [f for f in formulas if f.size <= plan.settings.max_size and set(f.leaves) <= leaves]
+
+
+def _tidied(formula: Formula) -> Formula:
+    """Simplified, and without the long constants that folding leaves."""
+    simple = superposition.simplify(formula)
+    return simple.with_constants(float(f"{value:.3g}") for value in simple.constants)
+
+
+def _accepted_front(
+    formulas: list[Formula], quality: np.ndarray, accepted: Callable[[int], bool]
+) -> list[int]:
+    """The Pareto front of the formulas that pass a check, which is too slow to run on all."""
+    quality = quality.copy()
+    while not all(map(accepted, front := superposition.pareto_front(formulas, quality))):
+        quality[list(itertools.filterfalse(accepted, front))] = np.nan
     if not front:
         raise ValueError("No formula keeps the engine's rules. Search for longer, or allow more.")
     return front

@@ -48,7 +48,7 @@ class Formula:
     @property
     def constants(self) -> tuple[float, ...]:
         """The constants, from left to right."""
-        return tuple(node for node in self.nodes if isinstance(node, float))
+        return tuple([node for node in self.nodes if isinstance(node, float)])
 
     def with_constants(self, constants: Iterable[float]) -> "Formula":
         """The same tree with other constants, from left to right."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from jaxstrijov._base import inputs
 from jaxstrijov.superposition import _interpreter
-from jaxstrijov.superposition._formula import Formula
+from jaxstrijov.superposition._formula import MAX_SIZE, Formula
 from jaxstrijov.superposition._parser import Parser
 from jaxstrijov.superposition._primitives import PRIMITIVES, Primitive
 from jaxstrijov.superposition._printing import NAME
@@ -51,20 +51,25 @@ class Grammar:
                 raise ValueError(f"Two primitives are called {primitive.name!r}. Rename yours.")
 
     def parse(self, formula: str | Formula) -> Formula:
-        """Read Python's notation, where `^` is also a power. A `Formula` is only checked.
+        """Read Python's notation, where `^` is also a power. A `Formula` is read as its text.
 
         Raises:
             ValueError: With the place and the cause, also beyond 255 nodes or 20,000 characters.
         """
         if not isinstance(formula, str | Formula):
             raise ValueError(f"A formula must be text, such as 'x + 1', not {formula!r}.")
-        if isinstance(formula, Formula) and all(
-            isinstance(node, float)
-            or (node in self._columns if isinstance(node, str) else node.name in self.known)
-            for node in formula.nodes
-        ):
+        if isinstance(formula, Formula) and self._fits(formula):
             return formula
         return Parser(str(formula), self._columns, self.known).formula()
+
+    def _fits(self, formula: Formula) -> bool:
+        for node in formula.nodes:
+            if isinstance(node, str):
+                if node not in self._columns:
+                    return False
+            elif isinstance(node, Primitive) and self.known.get(node.name) is not node:
+                return False
+        return formula.size <= MAX_SIZE
 
     def encode(self, formulas: Iterable[str | Formula]) -> _interpreter.Programs:
         """Turn a list of formulas into the arrays that `evaluate` runs."""

@@ -22,6 +22,8 @@ from jaxstrijov.superposition._primitives import Primitive
 
 # Programs are padded to one of these lengths, so that a search seldom compiles twice.
 _WIDTHS = (16, 64, 256)
+# Enough for any 16 nodes of one or two arguments, and for most larger formulas.
+_REGISTERS = 6
 
 # Operation 0 copies its operand. It ends a formula that is one leaf, and pads the others.
 _COPY = Primitive("copy", jnp.asarray)
@@ -37,6 +39,7 @@ class Programs(Result):
         constants: [formula, j], from left to right in each formula, then zeros.
         leaves: The names of X's columns.
         operations: What an instruction's first field indexes.
+        registers: The rows of memory after the leaves.
     """
 
     instructions: callers.Array
@@ -44,6 +47,7 @@ class Programs(Result):
     constants: callers.Array
     leaves: tuple[str, ...] = static()
     operations: tuple[Primitive, ...] = static()
+    registers: int = static()
 
     def with_constants(self, constants: callers.Array) -> "Programs":
         """The same programs with other constants: the way to differentiate with respect to them."""
@@ -63,44 +67,46 @@ def encode(
     largest = max(formula.size for formula in formulas)
     width = next(width for width in _WIDTHS if width >= largest)
 
+    flat: list[int] = []
+    steps, constants = [], np.zeros((len(formulas), width))
+    for index, formula in enumerate(formulas):
+        program, numbers = _assemble(formula, rows, codes, fields)
+        flat += program
+        steps.append(len(program) // fields)
+        constants[index, : len(numbers)] = numbers
     instructions = np.full((len(formulas), width, fields), len(leaves), np.int32)
     instructions[..., 0] = 0
-    steps = np.zeros(len(formulas), np.int32)
-    constants = np.zeros((len(formulas), width))
-    for index, formula in enumerate(formulas):
-        program, numbers = _assemble(formula, rows, codes, fields), formula.constants
-        instructions[index, : len(program)] = program
-        steps[index] = len(program)
-        constants[index, : len(numbers)] = numbers
-    return Programs(instructions, steps, constants, leaves, (_COPY, *table))
+    instructions[np.arange(width) < np.array(steps)[:, None]] = np.reshape(flat, (-1, fields))
+    beyond = int(instructions[..., 1].max()) - len(leaves)
+    registers = _REGISTERS if beyond < _REGISTERS else 1 << beyond.bit_length()
+    return Programs(
+        instructions, np.array(steps, np.int32), constants, leaves, (_COPY, *table), registers
+    )
 
 
 def _assemble(
     formula: Formula, rows: Mapping[str, int], codes: Mapping[str, int], fields: int
-) -> list[list[int]]:
-    """Instructions that leave the formula's value in the first register."""
-    nodes, sizes = formula.nodes, formula.sizes
-    operand, constant = {}, 0
-    for position, node in enumerate(nodes):
+) -> tuple[list[int], tuple[float, ...]]:
+    """Flat instructions that leave the formula's value in the first register, and its constants."""
+    constants, program, operands = formula.constants, [], []
+    constant, first = -len(constants), len(rows)
+    free = first
+    # Read backwards, a node follows its arguments, and the registers are used as a stack.
+    for node in reversed(formula.nodes):
         if isinstance(node, str):
-            operand[position] = rows[node]
+            operands.append(rows[node])
         elif isinstance(node, float):
-            operand[position] = constant = constant - 1
-    program = []
-
-    def emit(position: int, register: int) -> None:
-        children, free = formula.children(position), register
-        # Taking the largest argument first keeps the registers in use to a logarithm of the size.
-        for child in sorted(children, key=sizes.__getitem__, reverse=True):
-            if child not in operand:
-                emit(child, free)
-                operand[child], free = free, free + 1
-        node = nodes[position]
-        code, reads = (codes[node.name], children) if isinstance(node, Primitive) else (0, [0])
-        program.append([code, register, *map(operand.__getitem__, reads), *[0] * fields][:fields])
-
-    emit(0, len(rows))
-    return program
+            operands.append(constant)
+            constant += 1
+        else:
+            reads = [0] * (fields - 2)
+            for argument in range(node.arity):
+                reads[argument] = operand = operands.pop()
+                free -= operand >= first
+            program += (codes[node.name], free, *reads)
+            operands.append(free)
+            free += 1
+    return program or [0, first, *operands * (fields - 2)], constants
 
 
 def evaluate(programs: Programs, X: Any) -> callers.Array:
@@ -126,8 +132,11 @@ def evaluate(programs: Programs, X: Any) -> callers.Array:
     if callers.from_jax(X):
         return _evaluate(programs, X)
     padded = inputs.pad_rows(X)
+    # Side by side, each formula has a memory of its own.
+    rows = 1 if batch.on_cpu() else X.shape[1] + programs.registers
+    item_bytes = 8 * len(padded) * rows
     values = batch.map(
-        _evaluate, programs, padded, item_bytes=8 * len(padded), vectorised=True, label="Formulas"
+        _evaluate, programs, padded, item_bytes=item_bytes, vectorised=True, label="Formulas"
     )
     return values[:, : len(X)]
 
@@ -172,9 +181,8 @@ def run(
     programs: Programs, X: jax.Array, *, side_by_side: bool = False, with_padding: bool = False
 ) -> jax.Array:
     """Run the machine: on a CPU one formula after another, so that a step is a real branch."""
-    _, width, fields = programs.instructions.shape
-    registers = max(fields - 3, 1) * (width.bit_length() - 1)
-    blank = jnp.concatenate([X.T, jnp.zeros((registers, len(X)), X.dtype)])
+    width = programs.instructions.shape[1]
+    blank = jnp.concatenate([X.T, jnp.zeros((programs.registers, len(X)), X.dtype)])
     branches = [functools.partial(_operate, operation) for operation in programs.operations]
 
     def formula(memory: jax.Array, program: Programs) -> tuple[jax.Array, jax.Array]:

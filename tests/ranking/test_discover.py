@@ -21,8 +21,7 @@ def found(collection):
 
 
 def test_the_result_is_short_deployable_and_scored_as_printed(found, collection):
-    assert found.best in found.front
-    assert not any(map(ranking.engine_objection, found.front))
+    assert not any(map(ranking.engine_objection, [found.best, *found.front]))
     assert max(formula.size for formula in found.front) <= 15
     assert np.all(np.diff(found.search_quality) > 0)
     held_out = collection.select(query for _, query in found.test.queries)

@@ -74,6 +74,16 @@ def test_counting_and_sorting_agree_bit_for_bit(measure, small):
     assert counted[0] == pytest.approx(np.mean(means), abs=1e-4)
 
 
+def test_crowds_of_equal_candidates_are_counted_as_sorting_ranks_them():
+    random = np.random.default_rng(0)
+    documents = {n: " ".join(random.choice([*"abc"], random.integers(1, 8))) for n in range(900)}
+    queries = {"1": "a", "2": "a b", "3": "c c b a"}
+    qrels = {query: random.choice(900, 25, replace=False) for query in queries}
+    scorer = _scoring.Scorer([ranking.Collection.from_texts(documents, queries, qrels, str.split)])
+    assert scorer._layout[0].crowds is not None
+    np.testing.assert_array_equal(scorer._counted(FORMULAS)[0], scorer._sorted(FORMULAS)[0])
+
+
 def test_a_result_depends_on_no_chunk_flag_or_neighbour(small, monkeypatch):
     alone = [ranking.mean_average_precision(formula, small) for formula in FORMULAS]
     with jax.enable_x64(True):

@@ -39,6 +39,11 @@ def test_the_bushiest_trees_fit_the_registers():
         np.testing.assert_allclose(sp.evaluate(GRAMMAR.encode([formula]), X)[0], in_numpy(formula))
 
 
+def test_a_long_chain_gets_more_registers():
+    formula = GRAMMAR.parse(" + ".join(f"{n} * x" for n in range(40)))
+    np.testing.assert_allclose(sp.evaluate(GRAMMAR.encode([formula]), X)[0], 780 * X[:, 0])
+
+
 def test_a_primitive_of_ones_own_is_traced_once_for_all_formulas():
     traces = []
 

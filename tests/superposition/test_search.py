@@ -34,7 +34,9 @@ def test_a_child_of_any_operator_is_within_the_size_limit(limit):
 
 
 def test_symbolic_regression_recovers_the_formula():
-    result = sp.evolve(closeness, sp.Grammar([*"xy"], constants=False), probe=X)
+    result = sp.evolve(
+        closeness, sp.Grammar([*"xy"], constants=False), sp.Settings(generations=25), probe=X
+    )
     assert closeness([result.best]) > -1e-12
     assert np.all(np.diff(result.quality) > 0)
     assert np.all(np.diff([formula.size for formula in result.front]) > 0)
