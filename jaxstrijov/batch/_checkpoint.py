@@ -7,22 +7,26 @@ Only the leader touches the disk, so the processes need not share one.
 
 import contextlib
 import contextvars
+import errno
 import functools
 import inspect
 import itertools
 import json
 import os
+import shutil
 import time
+import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+import jax
 import numpy as np
 
 from jaxstrijov._base import callers, files
 from jaxstrijov.batch import _cluster
-from jaxstrijov.batch._fingerprint import fingerprint
+from jaxstrijov.batch._fingerprint import Reading, fingerprint
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -34,7 +38,11 @@ _LOSS, _LEAST_INTERVAL, _GREATEST_INTERVAL = 0.05, 1.0, 60.0
 
 
 class _Scope(NamedTuple):
-    """Where the next call saves. Inside a study, whose arguments decide all, none is compared."""
+    """Where the next call saves.
+
+    Inside one of our studies, whose arguments decide all, only a call's size is compared: its data
+    were computed, and round differently on other hardware.
+    """
 
     folder: Path
     numbers: Iterator[int]
@@ -62,30 +70,41 @@ def checkpoint(folder: str | os.PathLike[str] | None) -> contextlib.AbstractCont
     """
     if folder is None:
         return contextlib.nullcontext()
-    return _within(_Scope(Path(folder), itertools.count(), in_study=False))
+    if not isinstance(folder, str | os.PathLike) or folder == "":
+        raise ValueError(f"checkpoint must be the name of a folder, not {folder!r}.")
+    return _within(_Scope(Path(folder).expanduser().absolute(), itertools.count(), in_study=False))
+
+
+def suspended() -> contextlib.AbstractContextManager[None]:
+    """Save nothing in this block."""
+    return _within(None)
 
 
 def resumable(study: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Give life to the `checkpoint` argument of a function that runs several batches.
 
-    Its other arguments must decide its result. They are compared before any work begins.
+    Its other arguments are compared before any work begins, and each batch when it is reached.
     """
-    signature = inspect.signature(study)
+    signature, ours = inspect.signature(study), study.__module__.startswith("jaxstrijov.")
 
     @functools.wraps(study)
     def run(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
-        given = signature.bind(*arguments, **options).arguments
-        with checkpoint(given.pop("checkpoint", None)):
-            if _SCOPE.get() is None or callers.is_traced(given):
+        call = signature.bind(*arguments, **options)
+        given = call.arguments
+        with checkpoint(given.get("checkpoint")):
+            if _SCOPE.get() is None or callers.is_traced(list(given.values())):
                 return study(*arguments, **options)
-            # Defaults are left out, so that a later option does not orphan today's checkpoints.
-            marks = {name: fingerprint(value) for name, value in sorted(given.items())}
-            defaults = {name: fingerprint(signature.parameters[name].default) for name in given}
-            settings = {name: mark for name, mark in marks.items() if mark != defaults[name]}
+            settings = {}
+            for name in sorted(given.keys() - {"checkpoint"}):
+                if ours and isinstance(given[name], Iterator):
+                    given[name] = list(given[name])
+                # Defaults are left out, so that a later option does not orphan today's checkpoints.
+                if fingerprint(given[name]) != fingerprint(signature.parameters[name].default):
+                    settings[name] = given[name]
             with entry(study.__name__, settings) as store:
-                assert store is not None
-                with _within(_Scope(store.folder, itertools.count(), in_study=True)):
-                    return study(*arguments, **options)
+                inner = None if store is None else _Scope(store.folder, itertools.count(), ours)
+                with _within(inner):
+                    return study(*call.args, **call.kwargs)
 
     return run
 
@@ -120,7 +139,8 @@ class Store:
         """Write a file whole, or leave the earlier one."""
 
         def save() -> list[np.ndarray]:
-            _write(self.folder / name, _cluster.pack(arrays))
+            with _explained(self.folder / name):
+                _write(self.folder / name, _cluster.pack(arrays))
             return []
 
         _cluster.from_leader(save)
@@ -133,27 +153,72 @@ class Store:
 
 
 @contextlib.contextmanager
-def entry(*identity: Any) -> Iterator[Store | None]:
-    """The store of the next call, if there is a checkpoint. Batches inside it save nothing."""
+def entry(outline: Any, identity: Any) -> Iterator[Store | None]:
+    """The store of the next call, if there is a checkpoint. Batches inside it save nothing.
+
+    Args:
+        outline: What is always compared, such as the number of items.
+        identity: All else that decides the call.
+    """
     scope = _SCOPE.get()
-    if scope is None:
+    # What another process does on its own must stay out of the leader's folder.
+    if scope is None or (_cluster.processes() == 1 and not _cluster.is_leader()):
         yield None
         return
     folder = scope.folder / f"{next(scope.numbers):04d}"
-    _cluster.from_leader(lambda: _claim(folder, None if scope.in_study else fingerprint(identity)))
-    with _within(None):
-        yield Store(folder)
+    is_new = _cluster.is_leader() and not folder.exists()
+    _cluster.from_leader(
+        lambda: _claim(folder, _mark(outline, None if scope.in_study else identity))
+    )
+    try:
+        with suspended():
+            yield Store(folder)
+    except BaseException:
+        # A call that failed before it saved anything, as on a typo, must not bar the corrected one.
+        if is_new and not any(folder.rglob("*.npz")):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
-def _claim(folder: Path, mark: str | None) -> list[np.ndarray]:
+def numerics() -> tuple[bool, bool]:
+    """The settings of JAX that change what a function computes or draws."""
+    return jax.enable_x64.value, jax.threefry_partitionable.value
+
+
+def _mark(*identity: Any) -> str:
+    reading = Reading(identity)
+    if reading.draws:
+        raise ValueError(
+            "A function that draws from a generator outside it cannot be resumed: it would repeat "
+            "its draws. Seed one from its key: np.random.default_rng(np.array(jax.random.key_data"
+            "(key)))."
+        )
+    return reading.digest
+
+
+def _start(folder: Path, mark: str) -> None:
+    """A folder appears with its mark in one step, so of two jobs that race only one gets it."""
+    draft = folder.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with _explained(folder):
+            draft.mkdir(parents=True)
+            _write(draft / _MARK, json.dumps({"format": FORMAT, "fingerprint": mark}).encode())
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():
+                    raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _claim(folder: Path, mark: str) -> list[np.ndarray]:
     """Start a folder, or check that it is this call's."""
     path = folder / _MARK
     if not path.exists():
-        if any(folder.glob("[!.]*")):
-            raise ValueError(f"{folder} holds files that are no checkpoint. Choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        _write(path, json.dumps({"format": FORMAT, "fingerprint": mark}).encode())
-        return []
+        _start(folder, mark)
+    if not path.exists():
+        raise ValueError(f"{folder} holds files that are no checkpoint. Choose another folder.")
     with _unless_damaged(path):
         saved = json.loads(path.read_bytes())
         newer = saved["format"] > FORMAT
@@ -171,14 +236,22 @@ def _claim(folder: Path, mark: str | None) -> list[np.ndarray]:
 
 
 def _write(path: Path, content: bytes) -> None:
+    with files.atomic(path) as scratch:
+        scratch.write_bytes(content)
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        with files.atomic(path) as scratch:
-            scratch.write_bytes(content)
+        yield
     except OSError as error:
-        cause = (
-            f"{error.strerror}. What was saved before is safe, and the same call goes on from it"
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = (
+            "What was saved before is safe: make room, and the same call goes on from it"
+            if full
+            else "A checkpoint needs a folder that you can write to"
         )
-        raise OSError(error.errno, cause, str(path)) from None
+        raise OSError(error.errno, f"{error.strerror}. {remedy}", str(path)) from None
 
 
 @contextlib.contextmanager

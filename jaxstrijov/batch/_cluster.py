@@ -1,23 +1,34 @@
 """Several processes that run the same script, and exchange what each has computed."""
 
+import atexit
 import contextlib
 import contextvars
+import functools
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxstrijov._base import inputs
+from jaxstrijov._base import callers, inputs
 from jaxstrijov.batch._fingerprint import fingerprint
 
 # How long the others wait for a process that has fallen silent.
 _HEARTBEAT_SECONDS = 30
-# Comparing every large array at every batch would cost more than many a batch.
-_LARGEST_COMPARED = 1 << 12
+# The processes compare this many numbers of each array, since all would cost more than many a
+# batch. Machines of different kinds round differently, so they may differ by this share.
+_SAMPLE, _TOLERANCE = 256, 1e-4
+# srun and mpirun set these.
+_LAUNCHERS = ("SLURM_STEP_NODELIST", "OMPI_COMM_WORLD_SIZE")
+# In place of a message's length: the process has reached the end of its script.
+_ENDED = -1
+
+_NUMERIC = (np.ndarray, np.generic, jax.Array, int, float)
 
 _LOCAL = contextvars.ContextVar("local", default=False)
 
@@ -37,17 +48,32 @@ def connect(
     given = [value is not None for value in (coordinator, processes, process)]
     if any(given) and not all(given):
         raise ValueError("Give the coordinator, the number of processes and this process's number.")
-    by_hand: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     if all(given):
+        host, _, port = str(coordinator).rpartition(":")
+        if not (host and port.isdecimal() and 0 < int(port) < 1 << 16):
+            raise ValueError(
+                f"The coordinator must be HOST:PORT, such as node0:29500, not {coordinator!r}."
+            )
         count = inputs.count(processes, "The number of processes")
-        by_hand = {
+        options = {
             "coordinator_address": coordinator,
             "coordinator_bind_address": coordinator,
             "num_processes": count,
             "process_id": inputs.count(process, "The process's number", 0, count - 1),
             "cluster_detection_method": "deactivate",
         }
-    jax.distributed.initialize(heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, **by_hand)
+    elif not any(name in os.environ for name in _LAUNCHERS):
+        raise ValueError(
+            "This process is no task of a cluster job. Start it with srun or mpirun, or give the "
+            "coordinator, the number of processes and this process's number."
+        )
+    elif re.fullmatch("[^,]+", os.environ.get("CUDA_VISIBLE_DEVICES", "")):
+        # JAX gives task i of a node its GPU i, but with --gpus-per-task each sees only a GPU 0.
+        options = {"local_device_ids": [0]}
+    # That service swallows SIGTERM, so neither kill nor scancel would end the process.
+    jax.config.update("jax_enable_preemption_service", False)
+    jax.distributed.initialize(heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, **options)
     report = sys.excepthook
 
     def report_and_leave(*exception: Any) -> None:
@@ -55,6 +81,17 @@ def connect(
         leave(1)
 
     sys.excepthook = report_and_leave
+    # The first exchange gives up on a process that is half a minute late, and now none is.
+    _gather(np.zeros(1, np.int64))
+    atexit.register(_say_goodbye)
+
+
+def _say_goodbye() -> None:
+    """Wait for the others to end too. One that is still in a batch learns that it waits in vain."""
+    with contextlib.suppress(ConnectionError):
+        if (_gather(np.array([_ENDED], np.int64)) == _ENDED).all():
+            return
+    leave(1)
 
 
 def leave(status: int) -> None:
@@ -118,24 +155,57 @@ def from_leader(work: Callable[[], Sequence[np.ndarray]]) -> list[np.ndarray]:
     return exchange(work if is_leader() else list)[0]
 
 
-def agree(count: int, shared: Any, proposal: int) -> list[int]:
+def agree(settings: Any, arrays: Any, proposal: int) -> list[int]:
     """Check that all processes are at the same batch, and return the number that each proposes."""
-    small = [x if np.size(x) <= _LARGEST_COMPARED else np.shape(x) for x in jax.tree.leaves(shared)]
-    everyone = exchange(lambda: [np.asarray(fingerprint((count, small))), np.asarray(proposal)])
-    if len({str(mark) for mark, _ in everyone}) > 1:
+    leaves = [jax.random.key_data(x) if callers.is_key(x) else x for x in jax.tree.leaves(arrays)]
+    data = [np.asarray(leaf) for leaf in leaves if isinstance(leaf, _NUMERIC)]
+    samples = [x.flat[:: max(x.size // _SAMPLE, 1) | 1] for x in data if x.dtype.kind in "biufc"]
+    mark = np.asarray(fingerprint((settings, [x.shape for x in data])))
+    first, *others = everyone = exchange(lambda: [np.asarray(proposal), mark, *samples])
+    if not all(all(map(_alike, first[1:], other[1:])) for other in others):
         raise ValueError(
             "The processes are running different batches. Each must make the same calls, with the "
             "same data and seed; put other work inside batch.locally()."
         )
-    return [int(number) for _, number in everyone]
+    return [int(number) for number, *_ in everyone]
+
+
+def _alike(one: np.ndarray, other: np.ndarray) -> bool:
+    if one.dtype.kind != "f":
+        return np.array_equal(one, other)
+    scale = np.abs(one[np.isfinite(one)]).max(initial=0)
+    # What is zero in theory, such as the mean of a centred column, is all rounding.
+    slack = _TOLERANCE * scale + 100 * np.finfo(one.dtype).eps
+    return np.allclose(one, other, rtol=0, atol=slack, equal_nan=True)
 
 
 def _all_gather(message: bytes) -> list[bytes]:
     """Every process's message. Padding to a power of two keeps the compiled exchanges few."""
-    from jax.experimental.multihost_utils import process_allgather
-
-    with jax.core.eval_context(), jax.enable_x64(True), jax.default_device(None):
-        lengths = process_allgather(np.int64(len(message)))
-        padded = message.ljust(1 << int(lengths.max()).bit_length(), b"\0")
-        messages = process_allgather(np.frombuffer(padded, np.uint8))
+    lengths = _gather(np.array([len(message)], np.int64))[:, 0]
+    if _ENDED in lengths:
+        atexit.unregister(_say_goodbye)
+        raise ConnectionError(f"Process {lengths.argmin()} ended while this one was in a batch.")
+    padded = message.ljust(1 << int(lengths.max()).bit_length(), b"\0")
+    messages = _gather(np.frombuffer(padded, np.uint8))
     return [row[:length].tobytes() for row, length in zip(messages, lengths, strict=True)]
+
+
+def _gather(row: np.ndarray) -> np.ndarray:
+    """Every process's row. It goes from CPU to CPU, so the machines' GPUs need not match."""
+    split, replicate = _collective()
+    try:
+        with callers.float64(), jax.default_device(None):
+            rows = replicate(jax.make_array_from_process_local_data(split, row[None]))
+            return np.asarray(rows.addressable_data(0))
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        raise ConnectionError("Another process has died, or cannot be reached.") from error
+
+
+@functools.cache
+def _collective() -> tuple[NamedSharding, Callable[[jax.Array], jax.Array]]:
+    owners = {device.process_index: device for device in jax.devices("cpu")}
+    mesh = Mesh([owners[number] for number in sorted(owners)], ("processes",))
+    whole = NamedSharding(mesh, PartitionSpec())
+    return NamedSharding(mesh, PartitionSpec("processes")), jax.jit(
+        lambda x: x, out_shardings=whole
+    )

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.hashing import ByValue
-from jaxstrijov.batch import _hardware, _job, _plan, _rounds
+from jaxstrijov.batch import _checkpoint, _cluster, _hardware, _job, _plan, _rounds
+from jaxstrijov.batch._fingerprint import Reading
 from jaxstrijov.batch._job import Job
 
 # Replicate numbers are folded into a key as 32-bit integers.
@@ -30,12 +32,12 @@ def map(
 ) -> Any:
     """Stack `function(item, *shared)` over the leading axis of `items`.
 
-    NumPy arguments are computed in float64 and give NumPy arrays. JAX arguments keep their dtype
-    and give JAX arrays, also under `jit`, `vmap` and `grad`.
+    NumPy arguments give NumPy arrays, and run with 64-bit types whatever the x64 flag. JAX
+    arguments give JAX arrays, also under `jit`, `vmap` and `grad`.
 
     Args:
-        function: Returns a pytree of arrays. It compiles once for each chunk shape; bind its
-            settings with `functools.partial`, and pass arrays as `shared`.
+        function: Returns a pytree of arrays. It compiles once for each chunk shape, and again
+            when a value that it refers to changes, so pass data and swept settings as `shared`.
         items: A pytree of arrays with the same leading length.
         *shared: Pytrees of arrays that every item sees.
         item_bytes: Roughly the memory that one item needs while it runs, which sets the chunk size.
@@ -50,6 +52,7 @@ def map(
     >>> batch.map(lambda row, w: row @ w, np.eye(3), np.array([1.0, 2.0, 3.0]))
     array([1., 2., 3.])
     """
+    items = _as_arrays(items)
     leaves = jax.tree.leaves(items)
     lengths = {np.shape(leaf)[:1] for leaf in leaves}
     if len(lengths) != 1 or lengths & {(), (0,)}:
@@ -61,9 +64,7 @@ def map(
         rows = slice(start, start + size) if start + size <= count else _numbers(start, size, count)
         return jax.tree.map(lambda leaf: leaf[rows], items)
 
-    job = Job(ByValue(function), vectorised, jit)
-    work = _rounds.Work(job, count, take, shared, label, identity=(function, items, shared))
-    return _drive(work, (items, shared), item_bytes, chunk)
+    return _drive(function, count, take, items, shared, item_bytes, vectorised, jit, chunk, label)
 
 
 def replicates(
@@ -90,11 +91,14 @@ def replicates(
     0.9
     """
     count = inputs.count(count, "The number of replicates", high=_MOST_REPLICATES)
-    key = callers.as_key(seed)
-    job = Job(ByValue(functools.partial(_with_key, function, vectorised)), vectorised, jit)
-    take = functools.partial(_numbers, count=count)
-    work = _rounds.Work(job, count, take, (key, *shared), label, (function, count, key, shared))
-    return _drive(work, work.shared, item_bytes, chunk)
+    keyed = functools.partial(_with_key, function, vectorised)
+    take, shared = functools.partial(_numbers, count=count), (callers.as_key(seed), *shared)
+    return _drive(keyed, count, take, None, shared, item_bytes, vectorised, jit, chunk, label)
+
+
+def _as_arrays(tree: Any) -> Any:
+    """Tables become arrays, since pandas would take a position for a label."""
+    return jax.tree.map(lambda leaf: np.asarray(leaf) if hasattr(leaf, "iloc") else leaf, tree)
 
 
 def _numbers(start: int, size: int, count: int) -> np.ndarray:
@@ -108,15 +112,42 @@ def _with_key(
     return function((jax.vmap(fold_in) if vectorised else fold_in)(number), *shared)
 
 
-def _drive(work: _rounds.Work, arguments: Any, item_bytes: int | None, chunk: int | None) -> Any:
+def _drive(
+    function: Callable[..., Any],
+    count: int,
+    take: Callable[[int, int], Any],
+    items: Any,
+    shared: tuple[Any, ...],
+    item_bytes: int | None,
+    vectorised: bool,
+    jit: bool,
+    chunk: int | None,
+    label: str,
+) -> Any:
     """Plan the work, and run it in the caller's trace or on the hardware."""
-    traced, from_jax = callers.is_traced(arguments), callers.from_jax(arguments)
+    version, traced = _version(function) if jit else ("", False)
+    traced = traced or callers.is_traced(items, shared)
+    from_jax = traced or callers.from_jax(items, shared)
+    job = Job(ByValue(function), vectorised, jit, version)
+    shared = _as_arrays(shared) if jit else shared
     with contextlib.nullcontext() if from_jax else callers.float64():
         if item_bytes is None:
-            item_bytes = _job.item_bytes(work.take(0, 1), work.shared, work.job)
-        _hardware.require_memory(item_bytes, f"{work.label}: a single item")
-        plan = _plan.plan(work.count, item_bytes, work.job.vectorised, chunk)
+            # A batch inside the function runs now only if JAX has not traced it before.
+            with _checkpoint.suspended(), _cluster.locally():
+                item_bytes = _job.item_bytes(take(0, 1), shared, job)
+        copied = sum(x.nbytes for x in jax.tree.leaves(shared) if jit and isinstance(x, np.ndarray))
+        _hardware.require_memory(item_bytes + copied, f"{label}: a single item")
+        plan = _plan.plan(count, item_bytes, vectorised, chunk)
         if traced:
-            return _job.run_traced(work.take(0, work.count), work.shared, work.job, plan)
-        results = _rounds.run(work, plan)
+            return _job.run_traced(take(0, count), shared, job, plan)
+        results = _rounds.run(_rounds.Work(job, count, take, items, shared, label), plan)
     return jax.tree.map(jnp.asarray, results) if from_jax else results
+
+
+def _version(function: Callable[..., Any]) -> tuple[str, bool]:
+    """What the function reads, and whether that is traced. If in doubt, it compiles afresh."""
+    try:
+        reading = Reading(function)
+    except Exception:
+        return uuid.uuid4().hex, False
+    return uuid.uuid4().hex if reading.traced else reading.digest, reading.traced

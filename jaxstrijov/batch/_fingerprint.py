@@ -1,14 +1,15 @@
 """A digest of settings, data and functions, which is the same in every process."""
 
+import copyreg
 import dataclasses
 import enum
 import functools
 import hashlib
 import numbers
 import os
-import sysconfig
+import random
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MappingView
 from typing import Any
 
 import jax
@@ -16,106 +17,125 @@ import numpy as np
 
 from jaxstrijov._base import callers
 from jaxstrijov._base.hashing import ByValue
+from jaxstrijov.batch import _code
 
-_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+# Each process seeds these differently, and objects such as SciPy's distributions hold them unused.
+_GLOBAL_GENERATORS = (vars(np.random.mtrand)["_rand"], vars(random)["_inst"])
 
 
 def fingerprint(value: Any) -> str:
     """Equal for equal values, however they were spelt: 4 or 4.0, a list or a tuple."""
-    digest = hashlib.sha256()
-    for piece in _pieces(value, set()):
-        digest.update(
-            piece.encode(errors="surrogatepass") + b"\0" if isinstance(piece, str) else piece
-        )
-    return digest.hexdigest()
+    return Reading(value).digest
 
 
-def _pieces(value: Any, path: set[int]) -> Iterator[Any]:
-    """Text and buffers that spell out a value. `path` holds its owners, to break cycles."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        yield repr(int(value) if isinstance(value, float) and value.is_integer() else value)
-    elif isinstance(value, str | bytes | bool | complex | range | enum.Enum | None):
-        yield repr(value)
-    elif isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
-        array = np.asarray(jax.random.key_data(value) if callers.is_key(value) else value)
-        yield f"{array.dtype.str}{array.shape}"
-        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    elif id(value) not in path:
-        yield "("
-        for part in _parts(value):
-            yield from _pieces(part, path | {id(value)})
-        yield ")"
+class Reading:
+    """All that decides a value, down to what a user's functions refer to.
+
+    Attributes:
+        digest: The fingerprint.
+        traced: Whether a part is under `jit`, `vmap` or `grad`.
+        draws: Whether a user's function refers to a generator of NumPy's or Python's.
+    """
+
+    def __init__(self, value: Any) -> None:
+        self.traced = self.draws = False
+        # Each entry keeps its value alive, so that no other can take its id.
+        self._seen: dict[tuple[int, bool], tuple[Any, bytes]] = {}
+        self.digest = hashlib.sha256(self._spell(value, refits=False)).hexdigest()
+
+    def _spell(self, value: Any, refits: bool) -> bytes:
+        """`refits` says that the function which holds the value calls `fit`."""
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            value = value.item()
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if isinstance(value, str | bytes | enum.Enum | None | numbers.Number):
+            return f"{value!a}\0".encode()
+        if (place := (id(value), refits)) not in self._seen:
+            self._seen[place] = value, b"cycle"
+            self._seen[place] = value, hashlib.sha256(self._content(value, refits)).digest()
+        return self._seen[place][1]
+
+    def _content(self, value: Any, refits: bool) -> bytes:
+        if isinstance(value, list | tuple):
+            parts = value
+        elif isinstance(value, types.FunctionType):
+            parts, held, names = _code.of_function(value)
+            self.draws |= any(isinstance(part, _GENERATORS) for part in held)
+            refits = any(name.startswith("fit") for name in names) if names else refits
+        elif isinstance(value, jax.core.Tracer):
+            self.traced = True
+            return b"tracer"
+        elif isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
+            array = np.asarray(jax.random.key_data(value) if callers.is_key(value) else value)
+            cells = hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            return f"{value.dtype}{array.shape}".encode() + cells.digest()
+        elif isinstance(value, set | frozenset):
+            return b"".join(sorted(self._spell(part, refits) for part in value))
+        else:
+            parts = _parts(value, refits)
+        return b"".join([self._spell(part, refits) for part in parts])
 
 
-def _parts(value: Any) -> Any:
+def _parts(value: Any, refits: bool) -> Any:
     """What decides a compound value."""
-    if isinstance(value, list | tuple):
-        return value
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if isinstance(value, set | frozenset):
-        return sorted(map(fingerprint, value))
-    if isinstance(value, os.PathLike):
-        return [os.fspath(value)]
-    if isinstance(value, types.ModuleType | type):
-        return [value.__name__]
-    if isinstance(value, ByValue):
-        return [value.function]
     if isinstance(value, functools.partial):
+        # JAX's Partial puts a shim around its function.
         return [getattr(value.func, "fun", value.func), value.args, sorted(value.keywords.items())]
-    if isinstance(value, types.MethodType):
-        return [value.__func__, value.__self__]
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, MappingView):
+        return value
+    if isinstance(value, type):
+        return _code.of_class(value)
+    if isinstance(value, types.ModuleType):
+        return [value.__name__]
     if isinstance(value, types.CodeType):
         return [value.co_code, value.co_consts, value.co_names]
-    if isinstance(value, types.FunctionType):
-        return _function(value)
-    if callable(value) and hasattr(value, "__wrapped__"):
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, ByValue):
+        return [value.function]
+    if isinstance(value, os.PathLike):
+        return [os.fspath(value)]
+    if hasattr(value, "__wrapped__"):
         return [value.__wrapped__]
     if dataclasses.is_dataclass(value):
-        return [_type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
-    if hasattr(value, "toarray"):
+        return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
+    if hasattr(value, "tocsr"):
         table = value.tocsr()
         return [table.shape, table.data, table.indices, table.indptr]
+    if hasattr(value, "iloc") and value.ndim == 2:
+        return value.items()
     if hasattr(value, "__array__"):
         array = np.asarray(value)
-        return [
-            list(getattr(value, "columns", ())),
-            array.tolist() if array.dtype == object else array,
-        ]
-    # Caches and, by scikit-learn's convention, what was fitted do not say what an object is.
-    state = {
-        name: part
-        for name, part in getattr(value, "__dict__", {}).items()
-        if not (
-            name.endswith("_")
-            or isinstance(getattr(type(value), name, None), functools.cached_property)
-        )
-    }
-    return [_type(value), getattr(value, "__name__", None), state]
+        categories = getattr(getattr(value, "dtype", None), "categories", None)
+        labels = value.index if hasattr(value, "iloc") else None
+        return [array.tolist() if array.dtype == object else array, categories, labels]
+    if hasattr(value, "get_params"):
+        # What a scikit-learn estimator has learnt is lost when it is fitted again.
+        return [type(value), value.get_params(deep=False) if refits else vars(value)]
+    return [type(value), getattr(value, "__name__", None), *_state(value)]
 
 
-def _type(value: Any) -> Any:
-    return [type(value).__name__, type(value).__call__ if callable(value) else None]
-
-
-def _function(function: types.FunctionType) -> list[Any]:
-    """A library's function is its name and what it closes over. A user's is also its code."""
-    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
-    code = function.__code__
-    if (function.__module__ or "").startswith("jaxstrijov.") or code.co_filename.startswith(
-        _LIBRARIES
-    ):
-        return [function.__name__, cells]
-    used = {
-        name: function.__globals__[name] for name in _names(code) if name in function.__globals__
-    }
-    return [code, function.__defaults__, function.__kwdefaults__, cells, used]
-
-
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
+def _state(value: Any) -> list[Any]:
+    """What pickle would keep of an object, less its caches. Of a file or a lock, nothing."""
+    if isinstance(value, Iterator) or any(value is generator for generator in _GLOBAL_GENERATORS):
+        return []
+    registered = copyreg.dispatch_table.get(type(value))
+    try:
+        reduced = registered(value) if registered else value.__reduce_ex__(4)
+    except (TypeError, NotImplementedError, RuntimeError):
+        return []
+    parts: list[Any] = [reduced] if isinstance(reduced, str) else list(reduced[1:])
+    for position, part in enumerate(parts):
+        if isinstance(part, Iterator):
+            parts[position] = list(part)
+        elif isinstance(part, dict):
+            parts[position] = {
+                name: attribute
+                for name, attribute in part.items()
+                if not isinstance(getattr(type(value), str(name), None), functools.cached_property)
+            } or None
+    return parts

@@ -12,8 +12,9 @@ import psutil
 
 from jaxstrijov._base import inputs
 
-# A container or a Slurm job has less memory than its machine.
-_GROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# A container or a Slurm job has less memory than its machine. Linux lists a process's control
+# groups in the first place, and keeps their limits under the second.
+_GROUPS, _GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 @contextlib.contextmanager
@@ -62,11 +63,21 @@ def cores() -> int:
 def host_memory() -> int:
     """The bytes of main memory that this process may use."""
     limits = [psutil.virtual_memory().total]
-    with contextlib.suppress(OSError, ValueError):
-        limits.append(int(_GROUP_LIMIT.read_text()))
+    for path in _group_limits():
+        with contextlib.suppress(OSError, ValueError):
+            limits.append(int(path.read_text()))
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
+
+
+def _group_limits() -> Iterator[Path]:
+    """The files that may limit this process's group or one above it, in cgroup 2 and cgroup 1."""
+    for line in _GROUPS.read_text().splitlines() if _GROUPS.exists() else ():
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for folder in (group, *group.parents):
+            yield _GROUP_ROOT / folder / "memory.max"
+            yield _GROUP_ROOT / "memory" / folder / "memory.limit_in_bytes"
 
 
 def device_memory() -> int:

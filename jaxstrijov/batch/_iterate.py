@@ -31,7 +31,7 @@ def iterate(
 
     Args:
         step: Depends on nothing that changes, apart from its key and the state.
-        state: A pytree of arrays. A step returns one of the same structure, and changes none.
+        state: A pytree of arrays. A step returns one of the same structure.
         steps: The most steps to take.
         seed: An integer or a key.
         until: Ends the loop after the first step whose state satisfies it.
@@ -44,22 +44,29 @@ def iterate(
     steps = inputs.count(steps, "The number of steps")
     key = callers.as_key(seed)
     with (
-        _checkpoint.entry(step, state, steps, key, until) as store,
+        _checkpoint.entry((steps, _checkpoint.numerics()), (step, state, key, until)) as store,
         _progress.task(label, steps) as advance,
     ):
+        layout: Any = jax.tree.structure(state)
         number, state, earlier = _restore(store, state)
         advance(number)
         infos: list[list[np.ndarray]] = []
         while True:
-            before = state
+            if store is not None:
+                if layout != jax.tree.structure(state):
+                    raise ValueError(
+                        "To be saved, a state must keep its pytree structure from step to step."
+                    )
+                # A step may change an array in place, or donate it.
+                before = [x.copy() if hasattr(x, "copy") else x for x in jax.tree.leaves(state)]
             state, info = step(jax.random.fold_in(key, number), state)
             leaves, structure = jax.tree.flatten(info)
             last = number + 1 == steps or (until is not None and until(state))
             # The state before the step is saved, so a resumed loop always takes one, and learns
             # from it the structure of the infos.
             if store is not None and (last or store.is_due()):
-                _save(store, number, before, state, _stacked(earlier, infos))
-            infos.append([np.asarray(leaf)[None] for leaf in leaves])
+                _save(store, number, before, _stacked(earlier, infos))
+            infos.append([np.array(leaf)[None] for leaf in leaves])
             advance(1)
             number += 1
             if last:
@@ -71,32 +78,38 @@ def _stacked(earlier: list[np.ndarray], infos: list[list[np.ndarray]]) -> list[n
 
 
 def _save(
-    store: _checkpoint.Store, number: int, state: Any, following: Any, infos: list[np.ndarray]
+    store: _checkpoint.Store, number: int, leaves: list[Any], infos: list[np.ndarray]
 ) -> None:
-    if len({jax.tree.structure(state), jax.tree.structure(following)}) > 1:
-        raise ValueError("To be saved, a state must keep its pytree structure from step to step.")
-    leaves = [jax.random.key_data(x) if callers.is_key(x) else x for x in jax.tree.leaves(state)]
-    store.write(_FILE, [np.asarray(leaf) for leaf in (number, *leaves, *infos)])
+    kinds = np.array([_kind(leaf) for leaf in leaves], str)
+    leaves = [jax.random.key_data(leaf) if callers.is_key(leaf) else leaf for leaf in leaves]
+    store.write(_FILE, [np.asarray(leaf) for leaf in (number, kinds, *leaves, *infos)])
+
+
+def _kind(leaf: Any) -> str:
+    """What a leaf must come back as. A state that starts as 0 may be a JAX array by now."""
+    if callers.is_key(leaf):
+        return str(jax.random.key_impl(leaf))
+    kinds = {"jax": jax.Array, "array": np.ndarray, "scalar": np.generic, "python": object}
+    return next(name for name, kind in kinds.items() if isinstance(leaf, kind))
+
+
+def _leaf(kind: str, saved: np.ndarray) -> Any:
+    match kind:
+        case "array":
+            return saved
+        case "scalar":
+            return saved[()]
+        case "python":
+            return saved.item()
+    with callers.float64():
+        array = jnp.asarray(saved)
+    return array if kind == "jax" else jax.random.wrap_key_data(array, impl=kind)
 
 
 def _restore(store: _checkpoint.Store | None, start: State) -> tuple[int, State, list[np.ndarray]]:
     """The step to go on from, its state, and the stacked infos before it."""
     if store is None or _FILE not in store.names():
         return 0, start, []
-
-    def like(model: Any, saved: np.ndarray) -> Any:
-        if callers.is_key(model):
-            return jax.random.wrap_key_data(jnp.asarray(saved), impl=jax.random.key_impl(model))
-        if isinstance(model, jax.Array):
-            return jnp.asarray(saved)
-        return (
-            saved[()] if saved.ndim or isinstance(model, np.ndarray | np.generic) else saved.item()
-        )
-
-    number, *saved = store.read(_FILE)
-    models, structure = jax.tree.flatten(start)
-    return (
-        int(number),
-        jax.tree.unflatten(structure, map(like, models, saved)),
-        saved[len(models) :],
-    )
+    number, kinds, *saved = store.read(_FILE)
+    state = jax.tree.unflatten(jax.tree.structure(start), map(_leaf, kinds.tolist(), saved))
+    return int(number), state, saved[len(kinds) :]

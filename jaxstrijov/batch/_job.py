@@ -17,11 +17,16 @@ _LIVE_ARRAYS = 4
 
 
 class Job(NamedTuple):
-    """A function, and how it takes its items."""
+    """A function, and how it takes its items.
+
+    `jit` knows a function by its identity, and would miss a change in a global variable that it
+    reads. So the fingerprint of all that it reads is its `version`.
+    """
 
     function: ByValue
     vectorised: bool
     jit: bool
+    version: str
 
 
 @functools.partial(jax.jit, static_argnames="job")

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import jax
@@ -11,11 +11,18 @@ import numpy as np
 import scipy.linalg  # noqa: F401  JAX borrows SciPy's LAPACK, which must be loaded to be limited.
 import threadpoolctl
 
-from jaxstrijov.batch._hardware import require_memory
+from jaxstrijov.batch._hardware import cores, require_memory
 from jaxstrijov.batch._plan import Plan
 
+# XLA's alignment in bytes, and the size below which its own copy costs no more than ours.
 _ALIGNMENT, _LEAST_STAGED_BYTES = 64, 1 << 16
 _thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
+
+
+@functools.cache
+def _workers() -> ThreadPoolExecutor:
+    """The threads stay, because starting them would cost more than a small batch does."""
+    return ThreadPoolExecutor(cores(), "jaxstrijov")
 
 
 class Rows:
@@ -70,7 +77,10 @@ def fill(
                 if start is None:
                     return
                 size = min(plan.call, span.stop - start)
-                parts, rows.structure = jax.tree.flatten(run(start))
+                parts, structure = jax.tree.flatten(run(start))
+                if rows.structure is not None and rows.structure != structure:
+                    raise ValueError("The function must return the same fields for every item.")
+                rows.structure = structure
                 if any(np.shape(part)[:1] != (plan.call,) for part in parts):
                     raise ValueError("A vectorised function must return a row for each item.")
                 rows.put(start, [np.asarray(part)[:size] for part in parts])
@@ -82,9 +92,14 @@ def fill(
     if plan.workers * len(plan.devices) == 1:
         return work()
     # Every core already has a chunk, so LAPACK's own threads would only fight them.
-    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(plan.workers) as pool:
-        others = [pool.submit(work) for _ in range(plan.workers - 1)]
-        work()
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        others = [_workers().submit(work) for _ in range(plan.workers - 1)]
+        try:
+            work()
+        finally:
+            # One that has not begun may be queued behind the very batch that this one is part of.
+            others = [other for other in others if not other.cancel()]
+            wait(others)
         for other in others:
             other.result()
     return None

@@ -3,6 +3,7 @@
 With one process and no checkpoint, the whole batch is one round.
 """
 
+import contextlib
 import dataclasses
 import re
 import time
@@ -12,25 +13,33 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxstrijov._base import callers
 from jaxstrijov.batch import _checkpoint, _cluster, _job, _pool, _progress
 from jaxstrijov.batch._job import Job
 from jaxstrijov.batch._plan import Plan
 
 # The first round holds the compilation, so its time says little about the next.
 _GREATEST_GROWTH = 8
+# These settings are thread-local, and each worker must have the caller's.
+_SETTINGS = (
+    jax.enable_x64,
+    jax.default_device,
+    jax.default_matmul_precision,
+    jax.threefry_partitionable,
+)
 _PART = re.compile(r"rows-(\d+)-(\d+)\.npz")
 
 
 @dataclasses.dataclass(frozen=True)
 class Work:
-    """A batch: `take(start, size)` gives its items, and `identity` is all that decides its rows."""
+    """A batch: `take(start, size)` gives a chunk of its `items`, which replicates do not have."""
 
     job: Job
     count: int
     take: Callable[[int, int], Any]
+    items: Any
     shared: tuple[Any, ...]
     label: str
-    identity: Any
 
 
 class _Runner:
@@ -38,8 +47,10 @@ class _Runner:
 
     def __init__(self, work: Work, plan: Plan) -> None:
         self.work, self.plan, self.shared = work, plan, work.shared
-        # These settings are thread-local, and each worker must have the caller's.
-        self.x64, self.device = jax.enable_x64.value, jax.default_device.value
+        self.settings = {setting: setting.value for setting in _SETTINGS}
+        if plan.side_by_side and jax.default_matmul_precision.value is None:
+            # A GPU's default keeps three digits of a float32 product, where a CPU keeps seven.
+            self.settings[jax.default_matmul_precision] = "highest"
         self.stage = _pool.Stage()
         if work.job.jit:
             with jax.core.eval_context():
@@ -51,17 +62,16 @@ class _Runner:
     def call(self, start: int, run_chunk: Callable[..., Any] = _job.run_chunk) -> Any:
         """The rows of one call. A batch inside the function is this process's own affair."""
         job, plan = self.work.job, self.plan
-        with (
-            jax.core.eval_context(),
-            jax.enable_x64(self.x64),
-            jax.default_device(self.device),
-            _cluster.locally(),
-        ):
+        with jax.core.eval_context(), _cluster.locally(), contextlib.ExitStack() as stack:
+            for setting, value in self.settings.items():
+                if setting.value != value:
+                    stack.enter_context(setting(value))
             items = self.work.take(start, plan.call)
             if not job.jit:
                 return _job.run_plain(items, self.shared, job)
             items = self.stage(items)
-            if len(plan.devices) > 1:
+            # A JAX array would keep the work on the device where it lies.
+            if len(plan.devices) > 1 or callers.from_jax(items):
                 items = _job.place(items, plan, split=True)
             return run_chunk(items, self.shared, job, plan.side_by_side, plan.devices)
 
@@ -70,7 +80,7 @@ class _Runner:
         while True:
             try:
                 return _pool.fill(rows, self.call, span, self.plan, advance)
-            except jax.errors.JaxRuntimeError as error:
+            except (jax.errors.JaxRuntimeError, ValueError) as error:
                 if "RESOURCE_EXHAUSTED" not in str(error):
                     raise
                 if self.plan.chunk == 1:
@@ -83,8 +93,9 @@ class _Runner:
 def run(work: Work, plan: Plan) -> Any:
     """The rows of a batch, on every process."""
     rows, runner = _pool.Rows(work.count), _Runner(work, plan)
+    identity = work.job.function, work.items, work.shared
     with (
-        _checkpoint.entry(work.identity) as store,
+        _checkpoint.entry((work.count, _checkpoint.numerics()), identity) as store,
         _progress.task(work.label, work.count) as advance,
     ):
         done = _restore(store, rows)
@@ -111,7 +122,9 @@ def _in_rounds(
     processes, me = (_cluster.processes(), jax.process_index()) if together else (1, 0)
     unit = runner.plan.call * runner.plan.workers
     if together:
-        unit = max(_cluster.agree(runner.work.count, runner.work.shared, proposal=unit))
+        work = runner.work
+        settings = work.count, work.job.version, _checkpoint.numerics()
+        unit = max(_cluster.agree(settings, (work.items, work.shared), proposal=unit))
     share, elapsed = unit, 0.0
 
     def my_part(span: range) -> list[np.ndarray]:

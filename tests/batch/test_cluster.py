@@ -16,16 +16,33 @@ import os, sys, time
 import jax, numpy as np
 from jaxstrijov import batch
 port, me = map(int, sys.argv[1:])
+# The machines need not be alike.
+jax.config.update("jax_num_cpu_devices", 1 + me)
 batch.connect(f"127.0.0.1:{port}", 2, me)
 """
 
 
-def run_two(script, folder, port):
+SLURM = """
+import os, sys
+import jax
+from jaxstrijov import batch
+port, me = sys.argv[1:]
+os.environ.update(
+    SLURM_JOB_ID="1", SLURM_STEP_NODELIST="127.0.0.1", SLURM_NTASKS="2", SLURM_PROCID=me,
+    SLURM_LOCALID=me, CUDA_VISIBLE_DEVICES=me, JAX_COORDINATOR_PORT=port,
+    JAX_COORDINATOR_BIND_ADDRESS=f"127.0.0.1:{port}",
+)
+jax.config.update("jax_platforms", "cpu")
+batch.connect()
+"""
+
+
+def run_two(script, folder, port, preamble=PREAMBLE):
     """Each process has a folder of its own, as on machines that share no disk."""
     processes = []
     for number in "01":
         (folder / number).mkdir(exist_ok=True)
-        command = [sys.executable, "-c", PREAMBLE + script, str(port), number]
+        command = [sys.executable, "-c", preamble + script, str(port), number]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         processes.append(subprocess.Popen(command, cwd=folder / number, **pipes))
     try:
@@ -42,6 +59,11 @@ assert sorted(who) == [0] * 5 + [1] * 5
 if batch.is_leader():
     with batch.locally():
         assert not batch.replicates(lambda key: me, 10, jit=False).any()
+with batch.checkpoint("saved"), batch.locally():
+    batch.map(jax.numpy.negative, np.ones(2))
+assert os.path.exists("saved") == batch.is_leader()
+# Machines of different kinds round differently.
+batch.map(jax.numpy.add, np.ones(2), 1 + 1e-15 * me)
 np.save("draws", batch.replicates(jax.random.normal, 10_001))
 """
     for output, status in run_two(script, tmp_path, free_port()):
@@ -77,11 +99,30 @@ assert Calls.count < 100
     )
 
 
+def test_a_process_that_exits_early_does_not_leave_the_other_waiting(tmp_path, free_port):
+    script = "me and sys.exit(3); batch.replicates(jax.random.normal, 10)"
+    (output, status), (_, other) = run_two(script, tmp_path, free_port())
+    assert "Process 1 ended" in output
+    assert status != 0 != other
+
+
+def test_slurm_tasks_that_see_one_gpu_each_use_it_and_end_on_sigterm(tmp_path, free_port):
+    script = """
+assert jax.config.values["jax_cuda_visible_devices"] == "0"
+print(batch.replicates(lambda key: jax.process_index(), 2, jit=False), flush=True)
+os.kill(os.getpid(), 15)
+"""
+    for output, status in run_two(script, tmp_path, free_port(), SLURM):
+        assert "[0 1]" in output
+        assert status == -15
+
+
 @pytest.mark.parametrize(
     ("script", "message"),
     [
         ("batch.replicates(lambda key: 1 / (1 - me), 10, jit=False)", "ZeroDivisionError"),
         ("batch.replicates(jax.random.normal, 10, seed=me)", "running different batches"),
+        ("batch.map(jax.numpy.abs, np.random.rand(10_000))", "running different batches"),
     ],
 )
 def test_a_fault_in_one_process_is_named_in_both(script, message, tmp_path, free_port):

@@ -1,10 +1,12 @@
 import functools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 from jaxstrijov import batch
@@ -71,6 +73,38 @@ def test_an_array_bound_in_a_partial_is_never_stale():
     np.testing.assert_allclose(after, 2 * before)
 
 
+def test_a_variable_that_the_function_reads_is_never_stale():
+    def scaled(x):
+        return scale * x
+
+    for scale in (1.0, 2.0):
+        assert batch.map(scaled, np.ones(1)) == scale
+
+
+def test_a_function_may_close_over_what_is_differentiated():
+    def total(w):
+        return batch.map(lambda x: w * x, np.arange(5.0)).sum()
+
+    assert jax.grad(total)(2.0) == 10
+    assert jax.jit(total)(3.0) == 30
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_tables_are_taken_by_position(jit):
+    series = pd.Series([1.0, 2.0, 3.0], index=[2, 0, 1])
+    items = series, pd.DataFrame({"a": series, "b": series})
+    found = batch.map(
+        lambda pair, w: pair[0] + pair[1][1] + w.sum(), items, series, jit=jit, chunk=2
+    )
+    np.testing.assert_array_equal(found, [8, 10, 12])
+
+
+def test_every_worker_draws_as_the_caller_would():
+    with jax.threefry_partitionable(False):
+        whole, in_pairs = (batch.replicates(draw, 1000, chunk=size) for size in (1024, 2))
+    np.testing.assert_allclose(whole["value"], in_pairs["value"], rtol=1e-6)
+
+
 def test_plain_python_runs_in_order_on_the_calling_thread():
     seen = []
 
@@ -85,6 +119,12 @@ def test_plain_python_runs_in_order_on_the_calling_thread():
 def test_an_error_in_a_worker_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         batch.map(lambda item: 1 // 0, np.arange(100), chunk=1)
+
+
+def test_batches_on_several_threads_of_the_caller_all_finish():
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda w: batch.map(jnp.multiply, np.ones(99), w, chunk=2), range(8))
+    assert [result.sum() for result in found] == [99 * w for w in range(8)]
 
 
 def test_progress_draws_only_on_a_terminal(capsys, monkeypatch):
@@ -105,6 +145,8 @@ def test_progress_draws_only_on_a_terminal(capsys, monkeypatch):
         (lambda: batch.replicates(draw, 2, seed=-1), "seed"),
         (lambda: batch.replicates(draw, 2, chunk=0), "chunk"),
         (lambda: batch.map(jnp.add, (np.ones(2), np.ones(3))), "leading length"),
+        (lambda: batch.map(lambda i: {f"x{i}": i}, np.arange(2), jit=False), "same fields"),
+        (lambda: batch.connect("127.0.0.1", 2, 0), "HOST:PORT"),
     ],
 )
 def test_bad_arguments_are_named(run, message):

@@ -50,6 +50,30 @@ def test_a_chunk_that_runs_out_of_memory_is_halved(monkeypatch):
     assert tried == [8, 4, 2]
 
 
+def test_a_slurm_jobs_memory_limit_is_found_above_its_tasks_group(tmp_path, monkeypatch):
+    (tmp_path / "slurm/job/task").mkdir(parents=True)
+    (tmp_path / "slurm/job/task/memory.max").write_text("max\n")
+    (tmp_path / "slurm/job/memory.max").write_text("1000\n")
+    (tmp_path / "groups").write_text("0::/slurm/job/task\n")
+    monkeypatch.setattr(_hardware, "_GROUPS", tmp_path / "groups")
+    monkeypatch.setattr(_hardware, "_GROUP_ROOT", tmp_path)
+    assert _hardware.host_memory.__wrapped__() == 1000
+
+
+def test_shared_data_that_cannot_fit_are_refused():
+    with pytest.raises(ValueError, match=r"about 8,000.0 GB"):
+        batch.map(jnp.add, np.ones(2), np.broadcast_to(1.0, 10**12), item_bytes=8)
+
+
+def test_a_users_products_have_full_precision_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(_hardware, "_platform", lambda: "gpu")
+
+    def is_highest(x):
+        return "HIGHEST" in str(jax.make_jaxpr(lambda x: x @ x)(x))
+
+    assert batch.map(is_highest, np.ones((2, 2), np.float32)).all()
+
+
 def test_an_absent_gpu_is_an_error():
     if jax.default_backend() == "gpu":
         pytest.skip("a GPU is present")

@@ -1,0 +1,72 @@
+"""What a function or a class consists of: a library's is its name, and a user's is its code."""
+
+import dis
+import functools
+import sys
+import types
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+
+class Function(NamedTuple):
+    """The `parts` that decide a function. Of a user's, also the values and names that it uses."""
+
+    parts: list[Any]
+    held: list[Any]
+    names: tuple[str, ...]
+
+
+@functools.cache
+def is_library(module: str) -> bool:
+    """Whether a module is ours, Python's or installed, and so is not edited between two runs."""
+    package = module.partition(".")[0]
+    folders = PurePath(getattr(sys.modules.get(module), "__file__", None) or "").parts
+    installed = package != "__main__" and bool({"site-packages", "dist-packages"} & {*folders})
+    return installed or package == "jaxstrijov" or package in sys.stdlib_module_names
+
+
+def of_function(function: types.FunctionType) -> Function:
+    """A function, with what it closes over and the global variables that it reads."""
+    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+    scope = function.__globals__
+    # A wrapper takes the `__module__` of what it wraps, but keeps its own globals.
+    if is_library(scope.get("__name__", "")):
+        return Function([function.__name__, cells], [], ())
+    variables, names = _names(function.__code__)
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    held = [*cells, *defaults, *(scope[name] for name in variables if name in scope)]
+    # The list grows while it is read, to follow `package.module.name`.
+    opened = set()
+    for value in held:
+        is_users = isinstance(value, types.ModuleType) and not is_library(value.__name__)
+        if is_users and value not in opened:
+            opened.add(value)
+            held += [vars(value)[name] for name in names if name in vars(value)]
+    return Function([function.__code__, held], held, names)
+
+
+def of_class(kind: type) -> list[Any]:
+    """A class, with its methods and its constants."""
+    if is_library(kind.__module__):
+        return [kind.__name__]
+    members = {
+        name: getattr(member, "fget", None)
+        or (member.func if isinstance(member, functools.cached_property) else member)
+        for name, member in vars(kind).items()
+        if isinstance(member, types.FunctionType) or not name.startswith("__")
+    }
+    return [kind.__name__, kind.__bases__, members]
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _names(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The global variables that code reads, and all its names, which include attributes."""
+    loads = ("LOAD_GLOBAL", "LOAD_NAME")
+    variables = [step.argval for step in dis.get_instructions(code) if step.opname in loads]
+    names = list(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            inner_variables, inner_names = _names(constant)
+            variables += inner_variables
+            names += inner_names
+    return tuple(dict.fromkeys(variables)), tuple(dict.fromkeys(names))
