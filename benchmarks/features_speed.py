@@ -79,6 +79,7 @@ def rows():
     yield beside_minirocket("the default series transform", None, 1024, 60)
     yield beside_minirocket("the default series transform", None, 64, 3000)
     yield beside_tsfresh(50_000, 100)
+    yield beside_tsfresh(20_000, 427)
     yield beside_tsfresh(10_000, 1000)
 
 

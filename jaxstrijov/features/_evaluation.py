@@ -85,7 +85,7 @@ class Evaluation(Study):
         guess = "mean" if self.model.classes is None else "shares of the classes"
         verdict = "is lower" if p < paired.LEVEL else "is not shown to be lower"
         model = self.model.report()
-        quality = [
+        quality: list[Table | str] = [
             Table(f"Quality on {len(ours):,} held-out objects", self.to_frame()),
             f"The baseline always guesses the training {guess}. The model's {name} {verdict} "
             f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}).",

@@ -14,6 +14,8 @@ from jaxstrijov.features import _targets
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary, picklable
 
 _FOLDS = 10
+# Beyond this, rounding would overflow.
+_MOST_DECIMALS = 200
 # By default a column has half the cube root of the rows as bins, within these bounds.
 _FEWEST_BINS, _MOST_BINS = 3, 20
 
@@ -81,8 +83,15 @@ def _cuts(column: pd.Series, bins: int) -> dict[str, list[Any]]:
     if len(edges := np.unique(values)) > bins:
         inner = np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf")
         # Where most rows hold the largest value, it still gets a bin of its own.
-        edges = np.unique([*np.minimum(inner, edges[-2]), edges[-1]])
+        edges = _rounded_up(np.unique([*np.minimum(inner, edges[-2]), edges[-1]]))
     return {"edges": edges[:-1].tolist()}
+
+
+def _rounded_up(edges: np.ndarray) -> np.ndarray:
+    """Edges that people can read, each moved up by at most a hundredth of the narrowest bin."""
+    decimals = int(np.clip(2 - np.floor(np.log10(np.diff(edges).min())), 0, _MOST_DECIMALS))
+    nearest = np.round(edges, decimals)
+    return np.where(nearest < edges, np.round(nearest + 10.0**-decimals, decimals), nearest)
 
 
 def _starts(cuts: list[dict[str, list[Any]]]) -> list[int]:
@@ -131,7 +140,8 @@ def _apply(parameters: Parameters, codes: jax.Array, vocabulary: Vocabulary) -> 
 
 def bin_table(names: list[str], vocabulary: Vocabulary, suffixes: list[str]) -> pd.DataFrame:
     """A row for each bin of each column."""
-    fields, bins = [], []
+    fields: list[str] = []
+    bins: list[str] = []
     for name, own in zip(names, vocabulary["cuts"], strict=True):
         edges = ["-inf", *map(label, own.get("edges", ())), "inf"]
         ranges = [f"({low}, {high}]" for low, high in itertools.pairwise(edges)]

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 
+from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov._base.text import listed
 from jaxstrijov.features import _blocks, _defaults, _objects, _targets
@@ -17,12 +18,17 @@ from jaxstrijov.features._blocks import Block
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target
 from jaxstrijov.features._objects import Field, Fields
 
-# Objects are padded and transformed a slab at a time, of about this many numbers.
-_SLAB_CELLS = 2**24
+# Objects are padded and transformed a slab at a time, of about this many numbers. The allocator
+# reuses buffers of this size, where larger ones cost fresh pages. A GPU needs far more to be busy.
+_SLAB_CELLS, _DEVICE_SLAB_CELLS = 2**22, 2**27
 # What a sparse block is taken to hold for each object.
-_SPARSE_CELLS = 1024
-_KINDS = {"series": ("series",), "text": ("text",), "numbers": ("number",)}
-_KINDS["table"] = ("number", "category")
+_SPARSE_CELLS = 256
+_KINDS = {
+    "series": ("series",),
+    "text": ("text",),
+    "numbers": ("number",),
+    "table": ("number", "category"),
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -120,7 +126,8 @@ class Extractor:
         )
         total = _objects.count(fields)
         # Equal slabs share their compiled programs; a short last one would need its own.
-        size = -(-total // -(-total * cells // _SLAB_CELLS))
+        most = _SLAB_CELLS if batch.on_cpu() else _DEVICE_SLAB_CELLS
+        size = -(-total // -(-total * cells // most))
         for start in range(0, total, size):
             rows = slice(start, start + size)
             parts = _blocks.matrices(self.blocks, _objects.take(fields, rows), parameters, start)

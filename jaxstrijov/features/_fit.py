@@ -8,6 +8,7 @@ import numpy as np
 import optax
 import scipy.sparse
 
+from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov.features import _extractor, _learning, _objects, _solving, _targets
 from jaxstrijov.features._extractor import Extractor
@@ -15,8 +16,8 @@ from jaxstrijov.features._frame import Primitive
 from jaxstrijov.features._model import Model
 from jaxstrijov.features._objects import Fields
 
-# Four gigabytes in float64, of which a fit holds several copies.
-_MOST_CELLS = 2**29
+# A fit holds up to five copies of the dense columns, in float64.
+_CELL_BYTES = 40
 _FEWEST_OBJECTS = 3
 # A column that varies by less than this many roundings of its size is constant.
 _ROUNDINGS = 16
@@ -107,11 +108,7 @@ class _Design:
         pieces: list[list[Any]] = [[] for _ in spans]
         for _, parts in extractor.slabs(fields, extractor.parameters, training=True):
             cells = rows * sum(p.shape[1] for p in parts if not scipy.sparse.issparse(p))
-            if cells > _MOST_CELLS:
-                raise ValueError(
-                    f"The design matrix would hold {cells:,} numbers, past the limit of "
-                    f"{_MOST_CELLS:,}. Fit a sample of the objects, or use fewer primitives."
-                )
+            batch.require_memory(_CELL_BYTES * cells, f"A fit to {rows:,} objects", on_host=True)
             for own, part in zip(pieces, parts, strict=True):
                 own.append(part)
         is_sparse = [scipy.sparse.issparse(own[0]) for own in pieces]

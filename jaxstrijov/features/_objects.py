@@ -79,7 +79,7 @@ def count(fields: Fields) -> int:
 
 def take(fields: Fields, rows: Any) -> Fields:
     """Some of the objects."""
-    return {name: getattr(values, "iloc", values)[rows] for name, values in fields.items()}
+    return {name: x.iloc[rows] if hasattr(x, "iloc") else x[rows] for name, x in fields.items()}
 
 
 def lengths(series: Any) -> np.ndarray:

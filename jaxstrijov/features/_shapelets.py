@@ -22,6 +22,8 @@ from jaxstrijov.features._frame import (
 # The default pattern covers this share of the median series, up to a length that stays cheap.
 _PATTERN_SHARE, _LONGEST_DEFAULT = 0.2, 128
 _LEAST_LENGTH = 3
+# The starting patterns are picked from this many more random windows.
+_SPARE_WINDOWS = 256
 
 # The settings of Guillaume et al. (2022): 11 points, four in five compared by shape alone, and an
 # occurrence is as near as the nearest 5% to 10% of the windows of a series of the same class.
@@ -40,7 +42,7 @@ def shapelets(count: int = 8, length: int | None = None, softness: float = 0.1) 
 
     With d[t] the mean squared difference between a pattern and the window at t, the feature is
     `-softness * log(mean(exp(-d / softness)))` (after Grabocka et al., 2014). The parameter
-    `patterns` [shapelet, channel, time] starts as random windows of the training series. It is in
+    `patterns` [shapelet, channel, time] starts as unusual windows of the training series. It is in
     training standard deviations: the vocabulary holds their `centre` and `scale`.
 
     Args:
@@ -60,15 +62,29 @@ def shapelets(count: int = 8, length: int | None = None, softness: float = 0.1) 
         if lengths.min() < size:
             return Learnt(names, least_length=size)
         vocabulary = {**_windows.scaling(_windows.pooled(generator, series)), "softness": softness}
-        rows = generator.integers(len(series), size=count)
+        rows = generator.integers(len(series), size=count + _SPARE_WINDOWS)
         starts = generator.integers(lengths[rows] - size + 1)
-        patterns = [
+        windows = [
             _windows.standardised(series[row][:, start : start + size], vocabulary)
             for row, start in zip(rows, starts, strict=True)
         ]
-        return Learnt(names, vocabulary, {"patterns": np.stack(patterns)}, size)
+        patterns = _spread_out(generator, np.stack(windows), count)
+        return Learnt(names, vocabulary, {"patterns": patterns}, size)
 
     return Primitive("shapelets", learn, _soft_minimum)
+
+
+def _spread_out(generator: np.random.Generator, windows: np.ndarray, count: int) -> np.ndarray:
+    """Draw windows as k-means++ does, far from each other and from the median window.
+
+    A pattern that starts in the quiet background matches every series, and stays there.
+    """
+    last, nearest, chosen = np.median(windows, axis=0), np.inf, []
+    for _ in range(count):
+        nearest = np.minimum(nearest, np.square(windows - last[None]).sum(axis=(1, 2)))
+        chances = nearest / np.sum(nearest) if np.any(nearest) else None
+        chosen.append(last := windows[generator.choice(len(windows), p=chances)])
+    return np.stack(chosen)
 
 
 class _Pair(NamedTuple):
@@ -200,8 +216,8 @@ def _nearest(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> 
         return pair._replace(window_squares=squares), place[None], counted
 
     signals = _windows.stored(values[vocabulary["channels"]])
-    names = "dilation", "by_shape", "patterns"
-    *prepared, counted = jax.vmap(prepare)(*(vocabulary[name] for name in names), signals)
+    settings = vocabulary["dilation"], vocabulary["by_shape"], vocabulary["patterns"]
+    *prepared, counted = jax.vmap(prepare)(*settings, signals)
     near = vocabulary["near"].astype(jnp.float32)
     least, occurrences = _windows.each_group(_scan, (*prepared, near), len(time))
     squared = jax.lax.bitcast_convert_type(least & -_POSITIONS, jnp.float32)

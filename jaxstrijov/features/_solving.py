@@ -104,7 +104,7 @@ def _by_folds(
     penalised = np.arange(len(design.scale))[:, None] > 0
     kernel: Callable[..., Any] = selection.ridge_many if method == "ridge" else _newton
 
-    def fit(penalty: float, enough: np.ndarray, start: Any) -> Any:
+    def fit(penalty: float, enough: Any, start: Any) -> Any:
         own = design._replace(ridge=penalised * (penalty * rows), enough=enough)
         return kernel(own, y, weights, start)
 
@@ -129,9 +129,7 @@ def _by_folds(
     assert best is not None
     penalty, coef, scores = best
     whole = np.arange(y.shape[1]) >= folds * targets
-    coef, status = map(
-        np.asarray, fit(penalty, np.where(whole, _FINE, np.inf) * (steepest + 1e-300), coef)
-    )
+    coef, status = map(np.asarray, fit(penalty, np.where(whole, _FINE * steepest, np.inf), coef))
     if (failure := status[whole].max()) != Status.OK:
         raise ValueError(f"The {method} fit failed. {Status(int(failure)).message}")
     return Solved(coef[1:, whole].T, coef[0, whole] + offset[0], penalty, scores, held)

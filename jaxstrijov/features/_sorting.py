@@ -30,7 +30,7 @@ def _network(rows: jax.Array) -> jax.Array:
     ]
     position = np.arange(size, dtype=np.int32)
 
-    def exchange(values: jax.Array, mask: jax.Array) -> tuple[jax.Array, None]:
+    def exchange(values: jax.Array, mask: Any) -> tuple[jax.Array, None]:
         partner = jnp.where(position ^ mask < size, position ^ mask, position)
         other = values.at[partner].get(mode="promise_in_bounds")
         return jnp.where((values < other) == (position < partner)[:, None], values, other), None

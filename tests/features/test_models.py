@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import Ridge
 
 from jaxstrijov import features
 from jaxstrijov.features._targets import read_target
@@ -82,3 +83,19 @@ def test_a_primitive_must_fill_its_columns():
     odd = features.Primitive("odd", learn, lambda _, series, known: 1 / series.values[0, 0])
     with pytest.raises(ValueError, match="odd gives no finite number for 'a' of object 1"):
         features.extractor([[1, 2]], primitives=[odd]).transform([[1, 2], [0, 2]])
+
+
+def test_constant_series_give_the_shares_of_the_classes():
+    model = features.fit(np.full((32, 1, 30), 14.3), np.arange(32) % 4 == 0, SMALL)
+    assert not model.coef.any()
+    assert model.predict(np.zeros((32, 1, 30))).tolist() == [False] * 32
+
+
+@pytest.mark.slow
+def test_a_large_dense_fit_by_conjugate_gradients_is_the_same_ridge(bumps, monkeypatch):
+    X, y = bumps(64, 0)
+    monkeypatch.setattr("jaxstrijov.features._solving.LARGEST_EXACT", 8)
+    model = features.fit(X, y + X[:, 0, 0], features.statistics())
+    design = model.transform(X) / np.where(model.spread > 0, model.spread, np.inf)
+    peer = Ridge(64 * model.penalty).fit(design, y + X[:, 0, 0])
+    np.testing.assert_allclose(model.predict(X), peer.predict(design), atol=1e-5)
