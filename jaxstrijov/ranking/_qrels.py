@@ -56,11 +56,13 @@ def add_judgement(qrels: Qrels, query: str, document: str, grade: Any, place: ob
 
 
 class Ids:
-    """Finds an id among known ones, also where only one side pads numbers with zeros."""
+    """Finds an id among known ones, also where only one side writes the number 7 as 007 or 7.0."""
 
     def __init__(self, known: Iterable[str], lookup: Container[str]) -> None:
         self.lookup = lookup
-        self.padded = {_unpadded(name): name for name in known if name.startswith("0")}
+        self.padded = {
+            _unpadded(name): name for name in known if name.startswith("0") or name.endswith(".0")
+        }
 
     def __call__(self, name: str) -> str:
         """The known id that is meant, or the name as it is."""
@@ -71,7 +73,8 @@ class Ids:
 
 
 def _unpadded(name: str) -> str:
-    return name.lstrip("0") or "0" if name.isdigit() else name
+    digits = name.removesuffix(".0")
+    return digits.lstrip("0") or "0" if digits.isdigit() else name
 
 
 def respelled(qrels: Qrels, query_id: Ids, document_id: Ids) -> Qrels:

@@ -49,6 +49,8 @@ def read_collection(
     if path.is_file():
         raise ValueError(f"{path} is a file. Give the folder of documents, queries and judgements.")
     if not path.is_dir():
+        if not re.fullmatch(r"[a-z0-9][-a-z0-9_./]*", str(folder)):
+            raise ValueError(f"There is no folder {str(folder)!r}.")
         return _from_ir_datasets(str(folder), analyzer)
     files = collections.defaultdict(list)
     for file in sorted(filter(Path.is_file, path.rglob("*"))):

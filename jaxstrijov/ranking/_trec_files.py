@@ -24,31 +24,53 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
-_QUERY_HEADING = re.compile(r"(q|query|topic)[-_ ]?(id|no|num|number)|query|topic", re.IGNORECASE)
+# What a header may call the query, the document and the grade.
+_HEADINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"qid|(query|topic)([-_]?(id|no|num|number))?",
+        r"(corpus|doc|document|p|passage)[-_]?(id|no)|doc|document",
+        r"score|grade|label|rel|relevance|judge?ment|rating",
+    )
+]
 
 
 def _fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
-    """Rows split at white space, or else as a spreadsheet saves them; without a header."""
-    for index, (place, line) in enumerate(lines(decoding.read_text(path), path)):
+    """Rows split at white space, or else as a spreadsheet saves them."""
+    for place, line in lines(decoding.read_text(path), path):
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
-            fields = re.split(r"\s*[,;]\s*", line.rstrip(",;"))
-        if '"' in line:
-            fields = [field.strip('"') for field in fields]
-        if any(fields) and (index or not _QUERY_HEADING.fullmatch(fields[0])):
+            fields = re.split("[,;]", line.rstrip(",;"))
+        if any(fields := [field.strip('" \t') for field in fields]):
             yield place, fields
+
+
+def _judgement_fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
+    """The rows; under a header, just the columns that it names, in the usual order."""
+    rows = _fields(path)
+    for place, header in itertools.islice(rows, 1):
+        found = [[j for j, name in enumerate(header) if h.fullmatch(name)] for h in _HEADINGS]
+        if not (found[0] and found[1]):
+            yield place, header
+            yield from rows
+        elif not found[2] and len(header) > 2:
+            raise ValueError(f"{place}: no column holds the grade. Call that one 'relevance'.")
+        for here, fields in rows:
+            if len(fields) != len(header):
+                raise ValueError(f"{here}: expected {len(header)} fields, as in the header.")
+            yield here, [fields[columns[0]] for columns in found if columns]
 
 
 def read_qrels(path: str | Path) -> Qrels:
     """Read judgements, plain or gzip, as `{query: {document: grade}}`.
 
     A line is `query iteration document grade` (TREC), `query document grade` (BEIR, Cranfield), or
-    a relevant `query document`, which SMART follows with two zeros.
+    a relevant `query document`, which SMART follows with two zeros. A header may name the columns.
 
     Raises:
         ValueError: For a malformed line, which it names.
     """
-    rows = _fields(path := Path(path))
+    rows = _judgement_fields(path := Path(path))
     head = list(itertools.islice(rows, _HEAD_LINES))
     if not head:
         raise ValueError(f"{path} holds no judgements.")

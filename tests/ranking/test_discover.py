@@ -77,6 +77,7 @@ def test_few_queries_are_cross_validated(found, collection, monkeypatch):
     assert "MAP by collection" in str(result)
 
 
+@pytest.mark.slow
 def test_the_algorithm_of_the_paper(collection):
     settings = dataclasses.replace(superposition.PAPER, generations=20)
     result = ranking.discover(collection, paper=True, settings=settings, measure="ndcg")
@@ -84,6 +85,13 @@ def test_the_algorithm_of_the_paper(collection):
     assert np.diff(result.history.evaluations).max() <= 30 + 10
     assert result.search_quality[-1] > result.search_quality[0]
     assert "nDCG@10 differs" in str(result)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_gives_the_same_result(found, collection, tmp_path):
+    for _ in range(2):
+        again = ranking.discover(collection, settings=SHORT, checkpoint=tmp_path)
+        assert str(again) == str(found)
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ FOLDERS = {
     "tsv": {
         "collection.tsv": each("{}\t{}\n", DOCUMENTS),
         "queries.tsv": each("{}\t{}\n", QUERIES),
-        "judgements.csv": '"query_id","doc_id"\n7,2\n8,2\n8,10\n,\n',
+        "judgements.csv": '"doc_id",rel,"query_id",by\n2,1,7.0,A\n2,1,8,A\n10,1,8,B\n,\n',
     },
 }
 SAVINGS = {
@@ -121,6 +121,8 @@ def test_a_split_is_chosen_by_name(tmp_path):
         ("beir", "corpus.jsonl", json_lines(DOCUMENTS) + '{"_id": 4', "line 5: .* not one JSON"),
         ("beir", "corpus.jsonl", '{"_id": 4}', 'line 1: expected an object with an "_id" and a'),
         ("beir", "corpus.jsonl", "[" * 10**5, "line 1: .* not one JSON"),
+        ("beir", "qrels/test.tsv", "qid docid score\n7 2", "line 2: expected 3 fields"),
+        ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "line 1: no column holds the grade"),
         ("tsv", "queries.tsv", "7\twing\n8 heat", "line 2: expected an id, a tab"),
     ],
     ids=lambda value: value[:12],
