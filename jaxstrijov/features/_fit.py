@@ -1,5 +1,6 @@
 """From objects and their targets to a model."""
 
+import collections
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,9 @@ from jaxstrijov.features._objects import Fields
 # A fit holds up to five copies of the dense columns, in float64.
 _CELL_BYTES = 40
 _FEWEST_OBJECTS = 3
+# So many standardised columns from one field would drown the other fields under a shared penalty.
+# Together they get the variance of a text, whose two blocks have rows of length 1.
+_CROWDING_COLUMNS, _FIELD_VARIANCE = 4096, 2
 # A column that varies by less than this many roundings of its size is constant.
 _ROUNDINGS = 16
 # The streams of random numbers for learning and for folds. Those of primitives have longer paths.
@@ -117,13 +121,20 @@ class _Design:
         self.mean, self.spread = np.zeros((2, len(in_sparse)))
         self.factor = np.ones(len(in_sparse))
 
+        widths = collections.Counter[Any]()
+        for block in extractor.blocks:
+            widths[block.fields] += len(block.learnt.columns) * block.learnt.standardise
         self.dense, start = np.empty((rows, np.count_nonzero(~in_sparse))), 0
         for j in np.flatnonzero(np.logical_not(is_sparse)):
             own = pieces[j]
             values = self.dense[:, start : (start := start + own[0].shape[1])]
             np.concatenate(own, out=values)
             unit = np.finfo(np.result_type(own[0].dtype, np.float32)).eps
-            self._rescale(values, spans[j], unit, extractor.blocks[j].learnt.standardise)
+            block = extractor.blocks[j]
+            width = widths[block.fields]
+            crowding = len(extractor.schema) > 1 and width > _CROWDING_COLUMNS
+            wanted = np.sqrt(_FIELD_VARIANCE / width) if crowding else 1.0
+            self._rescale(values, spans[j], unit, wanted if block.learnt.standardise else None)
             pieces[j].clear()
 
         self.sparse = None
@@ -135,11 +146,12 @@ class _Design:
             squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / rows
             self.spread[in_sparse] = np.sqrt(np.maximum(squares - matrix.mean(axis=0) ** 2, 0))
 
-    def _rescale(self, values: np.ndarray, span: slice, unit: float, standardise: bool) -> None:
+    def _rescale(self, values: np.ndarray, span: slice, unit: float, wanted: float | None) -> None:
+        """Centre in place, and give every column that varies the `wanted` spread, if any."""
         mean = values.mean(axis=0)
         values -= mean[None]
         spread = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
         varies = np.ptp(values, axis=0) > _ROUNDINGS * unit * np.abs(mean)
-        factor = varies / np.where(varies & standardise, spread, 1)
+        factor = varies * (1.0 if wanted is None else wanted / np.where(varies, spread, 1))
         values *= factor[None]
         self.mean[span], self.spread[span], self.factor[span] = mean, spread * varies, factor

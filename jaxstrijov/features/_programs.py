@@ -47,8 +47,11 @@ class Program(Result):
         shared = [list(parameters), self.arrays]
         if callers.from_jax(items, parameters):
             dtype = callers.float_dtype(items, parameters)
+            # Copies, because JAX remembers an array's 32-bit form and would use it in float64 too.
             items, shared = jax.tree.map(
-                lambda leaf: jnp.asarray(leaf, dtype if leaf.dtype.kind == "f" else None),
+                lambda leaf: jnp.asarray(
+                    leaf.astype(dtype if leaf.dtype.kind == "f" else leaf.dtype)
+                ),
                 (items, shared),
             )
         values = jax.tree.leaves(items)[0]

@@ -50,7 +50,7 @@ def test_learnt_shapelets_beat_their_starting_values(bumps):
         return np.mean(model.predict(new) == truth)
 
     start, learnt = (np.array([accuracy(seed, steps) for seed in range(10)]) for steps in (0, 100))
-    assert learnt.mean() > max(0.95, start.mean() + 0.1)
+    assert 1 - learnt.mean() < (1 - start.mean()) / 3
 
 
 @pytest.mark.slow

@@ -92,7 +92,7 @@ def test_a_formula_outside_its_domain_leaves_the_gradient_finite():
     X = pd.DataFrame({"a": [1.0, 3.0, 6.0]})
     extractor = features.extractor(X, primitives=[features.formulas(["sqrt(a - 2)"])])
     start = jax.tree.map(jnp.asarray, extractor.parameters)
-    gradient = jax.grad(lambda parameters: extractor.transform(X, parameters).sum())(start)
+    gradient = jax.jit(jax.grad(lambda parameters: extractor.transform(X, parameters).sum()))(start)
     assert gradient[0]["constants"][0, 0] == pytest.approx(-1 / 2 - 1 / 4)
 
 
