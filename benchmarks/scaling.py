@@ -38,6 +38,14 @@ def subsets(scale):
     return 4095 * (1 + 5 * repeats), lambda: logistic.search_subsets(X, y, repeats=repeats)
 
 
+def sample_size(scale):
+    from jaxstrijov import samplesize
+
+    # An item is one simulated study at each size of the curve.
+    count, setting = 2000 * scale, {"parameters": 10, "prevalence": 0.2, "auc": 0.85}
+    return count, lambda: samplesize.simulate(**setting, replicates=count)
+
+
 def formulas(scale):
     from ranking_speed import random_formulas
 
@@ -58,7 +66,9 @@ def series(scale):
     return len(walks), lambda: extractor.transform(walks)
 
 
-JOBS = {job.__name__: job for job in (stress_test, bootstrap, subsets, formulas, series)}
+JOBS = {
+    job.__name__: job for job in (stress_test, bootstrap, subsets, sample_size, formulas, series)
+}
 
 
 def measure(job, device, cores, scale):

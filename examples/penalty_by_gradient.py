@@ -12,6 +12,7 @@ import optax
 from jaxstrijov import selection, stresstest
 
 jax.config.update("jax_enable_x64", True)
+STEPS = 30
 
 X, y, truth, covariance, *_ = stresstest.autoregressive(0.5, rows=300, features=20)(
     jax.random.key(0)
@@ -34,7 +35,7 @@ def validation_error(log_penalties):
 
 @jax.jit
 def descend(log_penalties, tied):
-    """Fifteen steps of Adam, with all penalties moving as one if `tied`."""
+    """Some steps of Adam, with all penalties moving as one if `tied`."""
     optimiser = optax.adam(0.15)
 
     def step(carry, _):
@@ -45,17 +46,17 @@ def descend(log_penalties, tied):
         return (values + update, state), error @ covariance @ error
 
     (values, _), risks = jax.lax.scan(
-        step, (log_penalties, optimiser.init(log_penalties)), length=15
+        step, (log_penalties, optimiser.init(log_penalties)), length=STEPS
     )
     return values, risks
 
 
-single, single_risks = descend(jnp.full(20, jnp.log(0.15)), True)
+single, single_risks = descend(jnp.full(20, jnp.log(0.05)), True)
 _, own_risks = descend(single, False)
 print(f"true risk: {single_risks[-1]:.4f} with one penalty, {own_risks[-1]:.4f} with one each")
 
-plt.plot(range(15), single_risks, label="one penalty")
-plt.plot(range(15, 30), own_risks, label="then one for each feature")
+plt.plot(range(STEPS), single_risks, label="one penalty")
+plt.plot(range(STEPS, 2 * STEPS), own_risks, label="then one for each feature")
 plt.xlabel("gradient step")
 plt.ylabel("true risk")
 plt.ylim(bottom=0)

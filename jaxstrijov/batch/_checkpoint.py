@@ -24,7 +24,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import jax
 import numpy as np
 
-from jaxstrijov._base import callers, files
+from jaxstrijov._base import files
 from jaxstrijov.batch import _cluster
 from jaxstrijov.batch._fingerprint import Reading, fingerprint
 
@@ -92,15 +92,19 @@ def resumable(study: Callable[Parameters, Result]) -> Callable[Parameters, Resul
         call = signature.bind(*arguments, **options)
         given = call.arguments
         with checkpoint(given.get("checkpoint")):
-            if _SCOPE.get() is None or callers.is_traced(list(given.values())):
+            if _SCOPE.get() is None:
                 return study(*arguments, **options)
-            settings = {}
-            for name in sorted(given.keys() - {"checkpoint"}):
-                if ours and isinstance(given[name], Iterator):
-                    given[name] = list(given[name])
-                # Defaults are left out, so that a later option does not orphan today's checkpoints.
-                if fingerprint(given[name]) != fingerprint(signature.parameters[name].default):
-                    settings[name] = given[name]
+            if ours:
+                given |= {name: list(x) for name, x in given.items() if isinstance(x, Iterator)}
+            readings = {name: Reading(given[name]) for name in given.keys() - {"checkpoint"}}
+            if any(reading.traced for reading in readings.values()):
+                return study(*call.args, **call.kwargs)
+            # Defaults are left out, so that a later option does not orphan today's checkpoints.
+            settings = {
+                name: given[name]
+                for name in sorted(readings)
+                if readings[name].digest != fingerprint(signature.parameters[name].default)
+            }
             with entry(study.__name__, settings) as store:
                 inner = None if store is None else _Scope(store.folder, itertools.count(), ours)
                 with _within(inner):

@@ -154,6 +154,13 @@ def test_bad_arguments_are_named(run, message):
         run()
 
 
+def test_connecting_outside_a_cluster_job_says_how_to_start_one(monkeypatch):
+    monkeypatch.delenv("SLURM_STEP_NODELIST", raising=False)
+    monkeypatch.delenv("OMPI_COMM_WORLD_SIZE", raising=False)
+    with pytest.raises(ValueError, match="Start it with srun"):
+        batch.connect()
+
+
 def test_iterate_gives_step_i_its_own_key_and_stops_when_asked():
     def step(key, total):
         return total + 1, draw(key)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -72,6 +75,22 @@ def test_a_users_products_have_full_precision_on_a_gpu(monkeypatch):
         return "HIGHEST" in str(jax.make_jaxpr(lambda x: x @ x)(x))
 
     assert batch.map(is_highest, np.ones((2, 2), np.float32)).all()
+
+
+FOUR_DEVICES = """
+import jax, jax.numpy as jnp, numpy as np
+from jaxstrijov import batch
+jax.config.update("jax_num_cpu_devices", 4)
+items = jax.device_put(jnp.arange(11.0), jax.devices()[3])
+for chosen in (None, jax.devices()[1]):
+    with jax.default_device(chosen):
+        np.testing.assert_array_equal(batch.map(jnp.multiply, items, 2.0), 2 * np.arange(11))
+"""
+
+
+@pytest.mark.slow
+def test_items_move_from_the_device_where_they_lie():
+    subprocess.run([sys.executable, "-c", FOUR_DEVICES], check=True)
 
 
 def test_an_absent_gpu_is_an_error():

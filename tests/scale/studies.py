@@ -5,8 +5,10 @@ python studies.py OUT.npz MODE [ARGUMENT...]
 
 import contextlib
 import os
+import re
 import signal
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -63,7 +65,10 @@ def with_gpu_kernels():
             program = jax.export.export(_job.run_chunk, platforms=["cuda"])(
                 items, shared, job, *layout
             )
-            assert "callback" not in program.mlir_module()
+            text = program.mlir_module()
+            assert "callback" not in text
+            for product in re.findall(r"stablehlo\.(?:dot_general|convolution).*f32>", text):
+                assert "HIGHEST" in product, product
         return _job.run_chunk(items, shared, job, *layout)
 
     _rounds._Runner.call = lambda runner, start: call(runner, start, export_and_run)
@@ -81,14 +86,11 @@ def with_checkpoint(folder):
 
     def write_and_die(store, name, arrays):
         write(store, name, arrays)
-        study = os.path.join(folder, "died-" + store.folder.relative_to(folder).parts[0])
-        saves.append(study)
-        if (
-            store.folder.parent.name != os.path.basename(folder)
-            and saves.count(study) == 2
-            and not os.path.exists(study)
-        ):
-            os.mkdir(study)
+        number, *inside = store.folder.relative_to(folder).parts
+        saves.append(number)
+        died = Path(folder, f"died-{number}")
+        if inside and saves.count(number) == 2 and not died.exists():
+            died.mkdir()
             os.kill(os.getpid(), signal.SIGKILL)
 
     _checkpoint.Store.write = write_and_die

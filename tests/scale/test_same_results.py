@@ -108,5 +108,8 @@ def test_a_command_over_two_processes_prints_and_writes_once(tmp_path, free_port
 def test_a_real_gpu(start, request, tmp_path):
     if jax.default_backend() != "gpu":
         pytest.skip("there is no GPU")
-    assert start(tmp_path / "results.npz", "device", "gpu").wait() == 0
-    request.getfixturevalue("check")(tmp_path / "results.npz")
+    # The CPU's results are computed meanwhile.
+    process = start(tmp_path / "results.npz", "device", "gpu")
+    check = request.getfixturevalue("check")
+    assert process.wait() == 0
+    check(tmp_path / "results.npz")
