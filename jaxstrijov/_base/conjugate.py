@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import divide, matmul
 
 # One solve shrinks the residual this much. Its caller repeats it, from the true residual.
@@ -49,8 +50,8 @@ class Iterative(NamedTuple):
     sparse: Any
     transposed: Any
     scale: jax.Array
-    ridge: jax.Array
-    enough: jax.Array
+    ridge: Array
+    enough: Array
 
     def logits(self, coef: jax.Array) -> jax.Array:
         """X @ coef."""

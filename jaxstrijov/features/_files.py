@@ -42,21 +42,23 @@ def read_archive(path: str | Path) -> Labelled:
         rows = [(number, line.split()) for number, line in lines]
         joined = [(number, f"{','.join(values)}:{label}") for number, (label, *values) in rows]
         return _from_ts([(0, "@classLabel true"), (0, "@data"), *joined], path)
-    table = read_table(path, header=False)
-    values = table.iloc[:, 1:]
+    return _from_table(read_table(path, header=False), path)
+
+
+def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
+    labels, values = table.iloc[:, 0], table.iloc[:, 1:]
+    first = values.iloc[0]
     # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
-    counting = (
-        values.shape[1] > 2 and (pd.to_numeric(values.iloc[0], "coerce").diff()[1:] == 1).all()
-    )
-    heading = str(table.iloc[0, 0]) not in map(str, table.iloc[1:, 0]) and counting
-    if values.empty or heading or any(cells.is_word(str(cell)) for cell in values.iloc[0]):
+    counting = len(first) > 2 and (pd.to_numeric(first, "coerce").diff().iloc[1:] == 1).all()
+    numbered = counting and (labels == labels.iloc[0]).sum() == 1
+    if numbered or 2 * sum(cells.is_word(str(cell)) for cell in first) >= len(first):
         raise ValueError(
             f"{path}, line {table.index[0]}: an archive's row is a class and then numbers. If this "
             "is a table, name its target with --target, and add --no-header if it has no names."
         )
-    return Labelled(
-        inputs.numeric(values, str(path), finite=False), table.iloc[:, 0], "classification"
-    )
+    if (empty := values.isna().all(axis="columns")).any():
+        raise ValueError(f"{path}, line {empty.idxmax()} has no values. Delete it if it is a note.")
+    return Labelled(inputs.numeric(values, str(path), finite=False), labels, "classification")
 
 
 def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:

@@ -104,7 +104,7 @@ def _by_folds(
     penalised = np.arange(len(design.scale))[:, None] > 0
     kernel: Callable[..., Any] = selection.ridge_many if method == "ridge" else _newton
 
-    def fit(penalty: float, enough: Any, start: Any) -> Any:
+    def fit(penalty: float, enough: np.ndarray, start: Any) -> Any:
         own = design._replace(ridge=penalised * (penalty * rows), enough=enough)
         return kernel(own, y, weights, start)
 

@@ -48,6 +48,7 @@ def test_tsv_has_the_class_first(tmp_path, separator):
         ("@timeStamps true\n@data\n(0,1),(2,3)\n", "has time stamps"),
         ("label,a,b\n1,2,3\n", "name its target with --target"),
         ("0,1,2,3\n1,0.5,0.2,0.1\n", "name its target with --target"),
+        ("Title\t\t\n1\t2\t3\n", "line 1"),
         ("1\t2\t3\n2\t4\tx\n", "the text 'x' in line 2"),
     ],
 )

@@ -35,6 +35,7 @@ def test_the_row_for_a_time_ignores_later_values(forecaster):
     assert (after[row + 1] != before[row + 1]).any()
 
 
+@pytest.mark.slow
 def test_a_backtest_knows_only_the_past():
     tried = features.rolling_origin(SERIES, 6, tested=20, fits=2, window=24)
     changed = features.rolling_origin(

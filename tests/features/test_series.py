@@ -176,6 +176,7 @@ def test_seven_copies_have_finite_gradients():
     assert design[:, extractor.columns.index("skewness")].tolist() == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_huge_offset_leaves_the_shape_features_alone(banks):
     moved = [1e9 + x for x in RAGGED]
     again = features.extractor(moved, None, [block.primitive for block in banks.blocks])
@@ -213,3 +214,18 @@ def test_bad_series_are_named(banks, objects, message):
 def test_two_points_are_refused_in_training(primitives):
     with pytest.raises(ValueError, match=r"The primitive \w+ needs series of at least \d+ points"):
         features.fit(np.arange(8.0).reshape(4, 1, 2), [0, 1, 0, 1], primitives)
+
+
+@pytest.mark.slow
+def test_the_form_for_a_gpu_gives_the_same_rows(banks, monkeypatch):
+    expected = banks.transform(RAGGED)
+    monkeypatch.setattr("jaxstrijov.batch.on_cpu", lambda: False)
+    assert np.mean(np.abs(banks.transform(RAGGED) - expected) > 1e-2) < 1e-3
+
+
+@pytest.mark.slow
+def test_gradients_in_the_series_agree_with_finite_differences(smooth, x64):
+    X, direction = np.random.default_rng(1).normal(size=(2, 2, 2, 40))
+    gradient = jax.jit(jax.grad(lambda X: smooth.transform(X).sum()))(jnp.asarray(X))
+    up, down = (smooth.transform(X + step * direction).sum() for step in (1e-7, -1e-7))
+    assert np.sum(np.array(gradient) * direction) == pytest.approx((up - down) / 2e-7, rel=1e-5)

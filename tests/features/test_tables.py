@@ -77,6 +77,7 @@ def test_many_classes(applications, method):
     assert "weight for rent" in model.evidence()
 
 
+@pytest.mark.slow
 def test_formulas_are_computed_and_found():
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (64, 3)), columns=["a", "b", "c d"])
     y = X["a"] / X["c d"] + X["b"]
