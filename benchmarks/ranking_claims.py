@@ -51,6 +51,7 @@ def train(formulas):
 
 
 def outcome(formula, reseedings=0):
+    """A formula that is not finite on the other collections scores 0 there."""
     return [train([formula])[0], np.nan_to_num(test([formula])[0]), formula.size, reseedings]
 
 
@@ -63,7 +64,7 @@ def evolved(settings, seed):
 
 def row(name, evaluations, outcomes):
     cells = [reports.with_error(*paired.estimate(column)[:2]) for column in outcomes.T]
-    if len(outcomes) == 1:
+    if not np.ptp(outcomes[:, :2], axis=0).any():
         cells[:2] = (f"{value:.4f}" for value in outcomes[0, :2])
     print(f"| {name} | {evaluations:,} | {' | '.join(cells)} |", flush=True)
     return outcomes

@@ -14,26 +14,25 @@ grammar = superposition.Grammar(["length", "gravity", "mass"], ["+", "*", "/", "
 
 
 def fitness(formulas):
-    """Minus the mean relative error: more is better."""
-    values = superposition.evaluate(grammar.encode(formulas), X)
-    return -np.abs(values / period - 1).mean(axis=1)
+    """Minus the relative error that the best constant factor would leave: more is better."""
+    with np.errstate(all="ignore"):
+        ratios = superposition.evaluate(grammar.encode(formulas), X) / period
+        return -np.log(ratios).std(axis=1)
 
 
 def loss(values, period):
     return jnp.mean((values / period - 1) ** 2)
 
 
-evolution = superposition.evolve(fitness, grammar, probe=X[:16])
-simplified = map(superposition.simplify, evolution.front)
-formulas = superposition.tune(simplified, grammar, loss, X, period)
-quality = fitness(formulas)
-front = superposition.pareto_front(formulas, quality)
+settings = superposition.Settings(generations=15)
+evolution = superposition.evolve(fitness, grammar, settings, probe=X[:16])
+print(evolution)
+(law,) = superposition.tune([f"5 * ({evolution.best})"], grammar, loss, X, period)
+print(f"\nperiod = {superposition.simplify(law)}")
 
-_, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-ax.semilogy([formulas[i].size for i in front], -quality[front], "o-")
-ax.axhline(0.008, color="grey", linestyle=":", label="the noise")
-ax.set(xlabel="nodes", ylabel="mean relative error", title="The Pareto front")
+_, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+ax.semilogy([formula.size for formula in evolution.front], -evolution.quality, "o-")
+ax.axhline(0.01, color="grey", linestyle=":", label="the noise")
+ax.set(xlabel="nodes", ylabel="relative error", title="The Pareto front")
 ax.legend(frameon=False)
-for index in front:
-    print(f"{formulas[index].size:2} nodes, error {-quality[index]:.4f}: {formulas[index]}")
 plt.savefig("symbolic_regression.png", dpi=150)

@@ -32,7 +32,9 @@ def discover(
     ] = None,
     leaves: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME,...", help="Some of x, y, tf, length, idf, cf, burst, qtf."),
+        typer.Option(
+            metavar="NAME,...", help="Of x,y,tf,length,idf,cf,burst,qtf.  [default: all but qtf]"
+        ),
     ] = None,
     engine_rules: Annotated[
         bool, typer.Option(help="Allow only formulas that a search engine can use.")

@@ -122,7 +122,7 @@ class Comparison(Study):
         shown = self._challengers() or self.rankers[1:]
         for ranker, colour in zip(shown, plots.COLOURS, strict=False):
             gains = np.sort(self.of(ranker) - self.of(self.reference))[::-1]
-            panel.stairs(gains, edges, color=colour, label=plot_label(ranker, 48))
+            panel.stairs(gains, edges, baseline=None, color=colour, label=plot_label(ranker, 48))
         panel.axhline(0, color="grey", linewidth=0.5)
         title = "AP" if self.measure == "map" else TITLES[self.measure]
         panel.set(xlabel="queries", ylabel=f"{title}, less that of {self.reference}")

@@ -14,9 +14,6 @@ from jaxstrijov import superposition
 from jaxstrijov.ranking._candidates import QTF, SUM_BLOCK
 from jaxstrijov.ranking._layout import Crowds, Layout, Tiling
 
-# Formulas side by side: a row of the table is then one cache line.
-LANES = 16
-
 
 def count_ranks(teams: superposition.Programs, layout: Layout) -> tuple[jax.Array, jax.Array]:
     """For programs [team, lane]: ranks [team, lane, group * member], and which are finite."""

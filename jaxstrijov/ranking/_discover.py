@@ -24,6 +24,8 @@ _FEWEST_QUERIES = 3
 # With fewer queries than this, one fold is too few to test on, so each takes its turn.
 _CROSS_VALIDATE_BELOW = 100
 
+# Few queries repeat a term, so what a search learns of qtf fails on longer queries.
+_LEAVES = tuple(leaf for leaf in LEAVES if leaf != "qtf")
 # Without subtraction every formula is positive and has no pole, as a search engine needs.
 _PRIMITIVES = ("+", "*", "/", "sqrt", "log1p", "square", "tanh")
 
@@ -58,7 +60,7 @@ def discover(
         measure: What to maximise: "map", or "ndcg" for nDCG@10.
         settings: The size of the search; by default `SETTINGS`, or `superposition.PAPER`.
         known: Formulas to start from, besides BM25 and LGD.
-        leaves: The names from `LEAVES` that a formula may use; by default, all.
+        leaves: The names from `LEAVES` that a formula may use; by default, all but qtf.
         engine_rules: Return only formulas to which `engine_objection` has none.
         paper: Run the algorithm of Kulunchakov and Strijov (2017): x and y only, no constants, no
             classic formulas to start from, no engine rules, and a choice on the search's queries.
@@ -66,7 +68,7 @@ def discover(
     """
     collections = _named_apart(as_collections(collections))
     plan = Plan(
-        grammar := _grammar(collections, leaves, paper),
+        grammar := _grammar(leaves, paper),
         settings or (superposition.PAPER if paper else SETTINGS),
         inputs.choice(measure, "measure", FITNESS),
         checked_depth(depth),
@@ -130,15 +132,10 @@ def _named_apart(collections: list[Collection]) -> list[Collection]:
     return [dataclasses.replace(c, name=f"{c.name} {n}") for n, c in enumerate(collections, 1)]
 
 
-def _grammar(collections: list[Collection], leaves: Iterable[str] | None, paper: bool) -> Grammar:
-    if leaves is not None:
-        names = [inputs.choice(leaf, "A leaf", LEAVES) for leaf in leaves]
-    elif paper:
-        names = ["x", "y"]
-    else:
-        # Where no query repeats a term, qtf would be a constant whose effect nothing has tested.
-        repeats = any((collection.terms.qtf != 1).any() for collection in collections)
-        names = [leaf for leaf in LEAVES if leaf != "qtf" or repeats]
+def _grammar(leaves: Iterable[str] | None, paper: bool) -> Grammar:
+    if leaves is None:
+        leaves = ("x", "y") if paper else _LEAVES
+    names = [inputs.choice(leaf, "A leaf", LEAVES) for leaf in leaves]
     return Grammar(names, constants=False) if paper else Grammar(names, _PRIMITIVES)
 
 

@@ -12,7 +12,7 @@ from jaxstrijov._base import callers, inputs
 from jaxstrijov.ranking import _measures
 from jaxstrijov.ranking._candidates import find_candidates
 from jaxstrijov.ranking._collection import Collection, as_collections
-from jaxstrijov.ranking._counting import LANES, count_ranks
+from jaxstrijov.ranking._counting import count_ranks
 from jaxstrijov.ranking._layout import STRETCH, Layout, lay_out
 from jaxstrijov.ranking._leaves import GRAMMAR, parse
 from jaxstrijov.ranking._measures import FITNESS, Measures, checked_depth
@@ -23,6 +23,8 @@ from jaxstrijov.superposition import Formula
 _MOST_TO_COUNT = 500
 # Formulas go through in blocks that hold no more ranks than this.
 _RANKS_AT_ONCE = 1 << 22
+# So many formulas run side by side that a row of their scores is one cache line.
+_ROW_BYTES = 64
 # What the steps of the count keep beside the table.
 _WORKING_BYTES = 2 << 20
 
@@ -44,7 +46,7 @@ class Scorer:
             counts := [len(collection.qrels) for collection in collections if collection.qrels]
         ):
             raise ValueError("There are no queries to score.")
-        self.dtype = dtype
+        self.dtype, self.lanes = dtype, _ROW_BYTES // np.dtype(dtype).itemsize
         self.weights = np.repeat(1 / np.array(counts), counts) / len(counts)
         self.candidates = find_candidates(collections)
         self.judged = judged = self.candidates.judged
@@ -57,10 +59,10 @@ class Scorer:
 
     def quality(self, formulas: Sequence[str | Formula], measure: str, depth: int) -> np.ndarray:
         """The weighted mean of a measure for each formula, or NaN for one that is not finite."""
-        teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + 1) // LANES, 2)
+        teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + 1) // self.lanes, 2)
         means = np.empty(len(formulas))
-        for start in range(0, len(formulas), teams * LANES):
-            block = slice(start, start + teams * LANES)
+        for start in range(0, len(formulas), teams * self.lanes):
+            block = slice(start, start + teams * self.lanes)
             ranks, finite = (self._sorted if self.sorts else self._counted)(formulas[block])
             values = FITNESS[measure](self.judged, ranks, depth)
             means[block] = np.where(finite, (values * self.weights).sum(axis=1), np.nan)
@@ -74,15 +76,15 @@ class Scorer:
         return np.array(ranks), np.array(finite)
 
     def _counted(self, formulas: Sequence[str | Formula]) -> tuple[np.ndarray, np.ndarray]:
-        programs = GRAMMAR.encode([*formulas, *[Formula((0.0,))] * (-len(formulas) % LANES)])
-        teams = jax.tree.map(lambda leaf: leaf.reshape(-1, LANES, *leaf.shape[1:]), programs)
+        programs = GRAMMAR.encode([*formulas, *[Formula((0.0,))] * (-len(formulas) % self.lanes)])
+        teams = jax.tree.map(lambda leaf: leaf.reshape(-1, self.lanes, *leaf.shape[1:]), programs)
         with callers.float64():
             layout, hit_index = self._layout
             ranks, finite = batch.map(
                 count_ranks,
                 teams,
                 layout,
-                item_bytes=layout.leaves.itemsize * LANES * layout.rows + _WORKING_BYTES,
+                item_bytes=_ROW_BYTES * layout.rows + _WORKING_BYTES,
                 vectorised=True,
                 label="Scoring",
             )

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+# A relative gain this small is rounding, and earns no place on the front.
+_ROUNDING = 1e-12
+
 
 def pareto_front(formulas: Sequence[Formula], quality: Sequence[float] | np.ndarray) -> list[int]:
     """The positions of the formulas that beat all that are no larger, from the smallest up.
@@ -26,7 +29,7 @@ def pareto_front(formulas: Sequence[Formula], quality: Sequence[float] | np.ndar
     finite = np.flatnonzero(np.isfinite(quality)).tolist()
     front: list[int] = []
     for index in sorted(finite, key=lambda index: (formulas[index].size, -quality[index])):
-        if not front or quality[index] > quality[front[-1]]:
+        if not front or quality[index] - quality[front[-1]] > _ROUNDING * abs(quality[index]):
             front.append(index)
     return front
 
