@@ -27,7 +27,7 @@ from jaxstrijov.cli import app
 for command in app.registered_commands:
     name = command.callback.__name__
     text = CliRunner().invoke(app, [name, "--help"]).stdout
-    assert all(word in text for word in (f"  jaxstrijov {name}", "--json", "--out", "--device")), name
+    assert all(word in text for word in ("Example", "--json", "--out", "--device")), name
 print(sorted({"jax", "numpy", "pandas", "matplotlib"} & set(sys.modules)))
 """
     assert python(code).stdout == "[]\n"

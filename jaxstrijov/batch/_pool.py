@@ -8,15 +8,21 @@ from typing import Any
 
 import jax
 import numpy as np
-import scipy.linalg  # noqa: F401  JAX borrows SciPy's LAPACK, which must be loaded to be limited.
-import threadpoolctl
 
 from jaxstrijov.batch._hardware import cores, require_memory
 from jaxstrijov.batch._plan import Plan
 
 # XLA's alignment in bytes, and the size below which its own copy costs no more than ours.
 _ALIGNMENT, _LEAST_STAGED_BYTES = 64, 1 << 16
-_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    """Imported late, because threadpoolctl sets an environment variable."""
+    import scipy.linalg  # noqa: F401  JAX borrows SciPy's LAPACK, which must be loaded to be found.
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()
 
 
 @functools.cache

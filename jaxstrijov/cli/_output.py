@@ -13,6 +13,8 @@ from jaxstrijov._base import files
 if TYPE_CHECKING:
     import pandas as pd
 
+    from jaxstrijov._base.reports import Report
+
 
 def show(
     name: str,
@@ -37,29 +39,42 @@ def show(
         out: The folder for the files, if any.
         source: The file that was read, which is never overwritten.
     """
-    from rich.console import Console
-
     from jaxstrijov import batch
 
     if not batch.is_leader():
         return
-    report = result.report()
+    # The other processes do not draw, so a batch behind a report or a plot stays on this one.
+    with batch.locally():
+        _print(result.report(), tables, values or {}, as_json)
+        if out is not None:
+            _write(name, result, {**tables, **(details or {})}, out, source)
+
+
+def _print(
+    report: "Report", tables: Mapping[str, "pd.DataFrame"], values: Mapping[str, Any], as_json: bool
+) -> None:
+    from rich.console import Console
+
     if as_json:
         notes = [part for part in report.parts if isinstance(part, str)]
         records = {key: frame.to_dict("records") for key, frame in tables.items()}
-        document = {"title": report.title, **(values or {}), **records, "notes": notes}
+        document = {"title": report.title, **values, **records, "notes": notes}
         typer.echo(json.dumps(_plain(document), indent=2, allow_nan=False))
     elif (console := Console()).is_terminal:
         console.print(report)
     else:
         typer.echo(str(report))
-    if out is not None:
-        paths = {out / f"{name}_{key}.csv": t for key, t in {**tables, **(details or {})}.items()}
-        if source is not None and any(path.exists() and path.samefile(source) for path in paths):
-            raise ValueError(f"--out would overwrite the input {source}. Choose another folder.")
-        for path, frame in paths.items():
-            files.write_csv(frame, path)
-        _save_plot(result, out / f"{name}.png")
+
+
+def _write(
+    name: str, result: Any, tables: Mapping[str, "pd.DataFrame"], out: Path, source: Path | None
+) -> None:
+    paths = {out / f"{name}_{key}.csv": frame for key, frame in tables.items()}
+    if source is not None and any(path.exists() and path.samefile(source) for path in paths):
+        raise ValueError(f"--out would overwrite the input {source}. Choose another folder.")
+    for path, frame in paths.items():
+        files.write_csv(frame, path)
+    _save_plot(result, out / f"{name}.png")
 
 
 def _save_plot(result: Any, path: Path) -> None:

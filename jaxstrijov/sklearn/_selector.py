@@ -1,0 +1,67 @@
+"""The selectors as a scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jaxstrijov import selection
+from jaxstrijov.sklearn._seeds import seed_of
+
+
+class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
+    """A selector that keeps its features in `transform`, and gives its own model in `predict`.
+
+    Args:
+        method: One of `selection.SELECTORS`.
+        tuning: As in `selection.selector`.
+        folds: Likewise.
+        options: That function's other options, such as `{"enter": 0.01}`.
+        random_state: Draws the folds and drives the genetic search.
+
+    Attributes:
+        coef_: [feature], with 0 for those left out.
+        intercept_: The model's intercept.
+    """
+
+    def __init__(
+        self,
+        method: str = "lasso",
+        *,
+        tuning: str | None = None,
+        folds: int = 5,
+        options: Mapping[str, Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.method = method
+        self.tuning = tuning
+        self.folds = folds
+        self.options = options
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Select features and fit them."""
+        method = selection.selector(
+            self.method, self.tuning, folds=self.folds, **self.options or {}
+        )
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3)
+        fit = selection.select(X, y, method, seed=seed_of(self.random_state))
+        self.coef_, self.intercept_ = fit.coef, float(fit.intercept)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The selected model's value for each row."""
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.coef_ != 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
