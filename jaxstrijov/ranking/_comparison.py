@@ -137,15 +137,11 @@ class Trial(NamedTuple):
     measures: dict[str, Measures]
 
 
-def trial(collection: Collection, rankers: Mapping[str, Any], depth: int | None) -> Trial:
-    """Measure formulas or runs, and then the baselines."""
-    measures = {}
-    for name, ranker in {**rankers, **baselines(collection)}.items():
-        if isinstance(ranker, Mapping):
-            measures[name] = measure_run(ranker, collection.qrels, depth)
-        else:
-            measures[name] = _scoring.measure(ranker, collection, depth)
-    return Trial(collection, measures)
+def trial(collection: Collection, measures: Mapping[str, Measures], depth: int | None) -> Trial:
+    """Put the baselines' measures after those given."""
+    classics = baselines(collection).items()
+    others = {name: _scoring.measure(formula, collection, depth) for name, formula in classics}
+    return Trial(collection, {**measures, **others})
 
 
 def combined(
@@ -169,7 +165,7 @@ def rounding_cost(
     """How much a formula's mean over all the queries falls with Lucene's rounded lengths."""
 
     def values(collection: Collection) -> np.ndarray:
-        measures = _scoring.measure(formula, collection, depth)
+        measures = _scoring.measure_or_zero(formula, collection, depth)
         return measures.average_precision if measure == "map" else measures.ndcg
 
     # Copies are laid out for one use, and do not stay in memory with the caller's collections.
@@ -194,8 +190,13 @@ def compare(
         rankers = {str(formula): formula for formula in map(parse, formulas)}
     if taken := rankers.keys() & baselines(collection).keys():
         raise ValueError(f"{min(taken)} is the name of a baseline. Give your ranker another.")
-    measured, notes = trial(collection, rankers, depth), []
+    measures, notes = {}, []
     for name, ranker in rankers.items():
-        if not isinstance(ranker, Mapping) and (objection := engine_objection(ranker)):
+        if isinstance(ranker, Mapping):
+            measures[name] = measure_run(ranker, collection.qrels, depth)
+            continue
+        measures[name] = _scoring.measure(ranker, collection, depth)
+        if objection := engine_objection(ranker):
             notes.append(f"A search engine cannot use {name}: {objection}.")
-    return combined([measured], "BM25", "map", [*notes, *collection.notes])
+    trials = [trial(collection, measures, depth)]
+    return combined(trials, "BM25", "map", [*notes, *collection.notes])

@@ -15,6 +15,7 @@ from jaxstrijov.ranking._discovery import FOUND, RIVAL, Discovery
 from jaxstrijov.ranking._engine import engine_objection
 from jaxstrijov.ranking._leaves import LEAVES, bm25
 from jaxstrijov.ranking._measures import FITNESS, checked_depth
+from jaxstrijov.ranking._scoring import measure_or_zero
 from jaxstrijov.ranking._search import Found, Plan, find
 from jaxstrijov.superposition import Formula, Grammar, Settings
 
@@ -99,11 +100,12 @@ def discover(
         fold: search(fold, keys[fold]) for fold in range(folds.count if cross_validated else 1)
     }
     final = search(None, keys[-1]) if cross_validated else tested[0]
-    trials = [
-        _comparison.trial(part, {FOUND: found.best, RIVAL: bm25(*found.bm25)}, depth)
-        for fold, found in tested.items()
-        for part in folds.take([fold])
-    ]
+    trials = []
+    for fold, found in tested.items():
+        formulas = {FOUND: found.best, RIVAL: bm25(*found.bm25)}
+        for part in folds.take([fold]):
+            measures = {name: measure_or_zero(f, part, depth) for name, f in formulas.items()}
+            trials.append(_comparison.trial(part, measures, depth))
     notes = [f"{c.name}: {note}" for c in collections for note in c.notes]
     test = _comparison.combined(trials, reference=RIVAL, measure=measure, notes=notes)
     return Discovery(
@@ -147,9 +149,8 @@ class _Folds:
         sizes = [len(collection.qrels) for collection in collections]
         strata = np.repeat(np.arange(len(sizes)), sizes)
         deal = jax.jit(resampling.fold_of_row, static_argnums=2)
-        self.folds = np.split(
-            np.asarray(deal(key, np.ones(len(strata)), count, strata)), np.cumsum(sizes)[:-1]
-        )
+        dealt = np.asarray(deal(key, np.ones(len(strata)), count, strata))
+        self.folds = np.split(dealt, np.cumsum(sizes)[:-1])
 
     def take(self, folds: Sequence[int]) -> list[Collection]:
         """Each collection with its queries of these folds, if it has any."""

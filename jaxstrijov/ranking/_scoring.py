@@ -42,9 +42,8 @@ class Scorer:
     def __init__(
         self, collections: Sequence[Collection], dtype: type = np.float64, *, few: bool = False
     ) -> None:
-        if not (
-            counts := [len(collection.qrels) for collection in collections if collection.qrels]
-        ):
+        counts = [len(collection.qrels) for collection in collections if collection.qrels]
+        if not counts:
             raise ValueError("There are no queries to score.")
         self.dtype, self.lanes = dtype, _ROW_BYTES // np.dtype(dtype).itemsize
         self.weights = np.repeat(1 / np.array(counts), counts) / len(counts)
@@ -123,7 +122,7 @@ def fitness(
 ) -> Callable[[Sequence[str | Formula]], np.ndarray]:
     """A fitness for `superposition.evolve`: the mean over the collections of a measure.
 
-    It computes in float32 throughout, which is twice as quick as `mean_average_precision` and can
+    It computes in float32 throughout, which is quicker than `mean_average_precision` and can
     order two nearly equal scores the other way.
 
     Args:
@@ -146,9 +145,8 @@ def mean_average_precision(
 ) -> callers.Array:
     """MAP as trec_eval computes it, for one formula or for each of many.
 
-    Scores are computed in float64 and compared in float32, as they are there.
-    A formula that is not finite on some posting gets the
-    worst value, 0.
+    Scores are computed in float64 and compared in float32, as they are there. A formula that is not
+    finite on some posting gets the worst value, 0.
 
     Args:
         formulas: Over `LEAVES`, such as "log1p(x / y)".
@@ -184,6 +182,15 @@ def measure(formula: str | Formula, collection: Collection, depth: int | None = 
     """Average precision, nDCG@10, P@10 and the judged share of one formula, query by query."""
     scores = _finite_scores(formula, collection)
     return _measures.measure(scorer_of(collection).judged, scores, checked_depth(depth))
+
+
+def measure_or_zero(formula: Formula, collection: Collection, depth: int | None) -> Measures:
+    """The same, but the worst for a formula that is not finite, so that no search ends in vain."""
+    scorer = scorer_of(collection)
+    if np.isfinite(scores := scorer.scores(formula)).all():
+        return _measures.measure(scorer.judged, scores, checked_depth(depth))
+    zeros = np.zeros(len(collection.qrels))
+    return Measures(zeros, zeros, zeros, zeros, collection.queries)
 
 
 def rank(formula: str | Formula, collection: Collection, depth: int | None = 1000) -> Run:

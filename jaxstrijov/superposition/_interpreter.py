@@ -88,7 +88,7 @@ def _assemble(
     formula: Formula, rows: Mapping[str, int], codes: Mapping[str, int], fields: int
 ) -> tuple[list[int], tuple[float, ...]]:
     """Flat instructions that leave the formula's value in the first register, and its constants."""
-    constants, program, operands = formula.constants, [], []
+    constants, program, operands = formula.constants, list[int](), list[int]()
     constant, first = -len(constants), len(rows)
     free = first
     # Read backwards, a node follows its arguments, and the registers are used as a stack.

@@ -77,6 +77,15 @@ def test_few_queries_are_cross_validated(found, collection, monkeypatch):
     assert "MAP by collection" in str(result)
 
 
+def test_a_formula_that_fails_on_the_test_queries_scores_zero(found, collection, monkeypatch):
+    fields = found.front, found.search_quality, found.choice_quality, found.history, found.bm25
+    broken = _discover.Found(ranking.parse("sqrt(2 - tf)"), *fields)
+    monkeypatch.setattr(_discover, "find", lambda *arguments: broken)
+    result = ranking.discover(collection, paper=True)
+    assert not result.test.of("The formula").any()
+    assert "is not finite" in result.objection
+
+
 @pytest.mark.slow
 def test_the_algorithm_of_the_paper(collection):
     settings = dataclasses.replace(superposition.PAPER, generations=20)
