@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,12 +22,16 @@ _MOST_LEVELS = 1000
 _FEW_LEVELS = 10
 # A number with a currency sign before it or a unit after it.
 _AMOUNT = re.compile(r"[^\w\s]? ?-?\d[\d.,]*(?: ?[^\d.,][^\d]*\d?)?")
-# Words for "no event" that the alphabet would put after their opposite, as in case and control.
+# Words for "no event" that the alphabet, or a categorical's order, may put after their opposite.
 _NO_EVENT = (
     "-",
     "control",
+    "false",
     "healthy",
     "living",
+    "n",
+    "negative",
+    "no",
     "normal",
     "survived",
     "survivor",
@@ -103,17 +108,29 @@ def encode(X: Any, categorical: Sequence[str | int] = ()) -> tuple[np.ndarray, E
         return values, Encoding(None, (None,) * values.shape[1])
     frame = _frame(X)
     features = inputs.labels(names, frame.shape[1])
-    for entry in wanted:
-        if entry not in features and entry not in range(len(features)):
-            raise ValueError(
-                f"categorical names {entry!r}, which is no feature. "
-                f"The features are {listed(list(map(repr, features)))}."
-            )
-    levels = [
-        _levels(frame.iloc[:, j], name in wanted or j in wanted) for j, name in enumerate(features)
-    ]
+    if repeated := [name for name, count in Counter(features).items() if count > 1]:
+        raise ValueError(f"Several columns are called {repeated[0]!r}. Rename all but one.")
+    declared = {position(features, entry, "categorical") for entry in wanted}
+    levels = [_levels(frame.iloc[:, j], j in declared) for j in range(len(features))]
     encoding = Encoding(names, tuple(levels))
     return encoding.apply(frame), encoding
+
+
+def position(features: Names, entry: str | int, argument: str) -> int:
+    """Which feature an argument means, by its name or its position."""
+    if entry in features:
+        return features.index(str(entry))
+    if entry not in range(len(features)):
+        raise ValueError(
+            f"{argument} names {entry!r}, which is no feature. "
+            f"The features are {listed(list(map(repr, features)))}."
+        )
+    if str(entry) in features and (other := features[int(entry)]) != str(entry):
+        raise ValueError(
+            f"{argument} has {entry}, which is one column's name and another's position. "
+            f"Give the name as text: '{entry}' or {other!r}."
+        )
+    return int(entry)
 
 
 def _frame(X: Any) -> "pd.DataFrame":
@@ -152,12 +169,11 @@ def _factorise(column: "pd.Series", name: str) -> tuple[np.ndarray, Names]:
         isinstance(v, str) for v in values
     ):
         levels = tuple(sorted(levels))
-    position = {level: j for j, level in enumerate(levels) if level}
+    code = {level: j for j, level in enumerate(levels) if level}
     # pandas codes a missing value as -1, which picks the last entry.
-    found = np.array([*(position.get(spelling, np.nan) for spelling in spellings), np.nan])[codes]
-    return inputs.numeric(pd.Series(found, column.index, name=column.name), name).astype(
-        int
-    ), levels
+    found = np.array([*(code.get(spelling, np.nan) for spelling in spellings), np.nan])[codes]
+    checked = inputs.numeric(pd.Series(found, column.index, name=column.name), name)
+    return checked.astype(int), levels
 
 
 def _are_numbers(levels: Names) -> np.ndarray:
@@ -248,8 +264,10 @@ def two_classes(y: Any, event: Any = None) -> Outcome:
     for level in levels:
         classes.setdefault(level.casefold(), level)
     words = list(classes)
-    if not hasattr(column, "cat"):
-        words.sort(key=float if _are_numbers(levels).all() else None)
+    if _are_numbers(levels).all():
+        words.sort(key=float)
+    elif not hasattr(column, "cat"):
+        words.sort()
     shown = listed([repr(classes[word][:40]) for word in words], most=5)
     owner = "y" if column.name is None else f"Column {name!r}"
     if len(words) < 2:

@@ -88,6 +88,10 @@ def test_bad_shapes(X, message):
         (["-", "+", "+"], "+"),
         (np.array([[False], [True], [True]]), "True"),
         (pd.Categorical(["z", "a", "a"], ["z", "a"]), "a"),
+        (pd.Categorical(["no", "yes", "yes"], ["yes", "no"]), "yes"),
+        (pd.Categorical([0, 1, 1], [1, 0]), "1"),
+        (pd.Categorical([False, True, True], [True, False]), "True"),
+        (["No", "cancer", "cancer"], "cancer"),
     ],
 )
 def test_the_event(y, event):
@@ -99,3 +103,12 @@ def test_a_chosen_event():
     assert two_classes([0, 1], event="FALSE").values.tolist() == [1, 0]
     with pytest.raises(ValueError, match=r"no value 'maybe'. Choose the event from 'no' and 'yes'"):
         two_classes(["no", "yes"], event="maybe")
+
+
+def test_a_column_is_never_taken_for_another():
+    frame = pd.DataFrame([[0.5, 1, 2], [1.5, 3, 4]], columns=[1, 2, 3])
+    with pytest.raises(ValueError, match="one column's name and another's position"):
+        encode(frame, [2])
+    assert encode(frame, ["2"])[1].columns == ("1", "2=3", "3")
+    with pytest.raises(ValueError, match="Several columns are called 'a'"):
+        encode(frame.set_axis(["a", "b", "a"], axis=1))
