@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from jaxstrijov._base.callers import Array, first_failure
 from jaxstrijov._base.linalg import centre, epsilon, matmul
+from jaxstrijov._base.spread import spreads
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic._designs import Shared
 
@@ -35,6 +36,8 @@ def whiten(X: jax.Array, weights: jax.Array, penalty: Array = 0.0) -> Basis:
     columns = X.shape[1]
     identity = jnp.eye(columns, dtype=X.dtype)
     centred, mean = centre(fixed, weights)
+    varies = spreads(jnp.sqrt(weights / weights.sum())[:, None] * centred, mean) != 0
+    centred = jnp.where(varies[None], centred, 0)
     # A row's curvature is at most 1/4, which puts the penalty on the same scale.
     stacked = jnp.vstack([jnp.sqrt(weights)[:, None] * centred, jnp.sqrt(4 * strength) * identity])
     norms = jnp.linalg.norm(stacked, axis=0)
@@ -43,7 +46,7 @@ def whiten(X: jax.Array, weights: jax.Array, penalty: Array = 0.0) -> Basis:
     # The part of each column that the earlier ones leave unexplained.
     least = jnp.abs(jnp.diagonal(triangle)).min()
     status = first_failure(
-        (~jnp.isfinite(norms).all(), Status.NOT_FINITE),
+        (~jnp.isfinite(norms).all() | (varies & (norms == 0)).any(), Status.NOT_FINITE),
         (least < epsilon(X) ** 0.75, Status.RANK_DEFICIENT),
         (least < epsilon(X) ** 0.5, Status.ILL_CONDITIONED),
     )

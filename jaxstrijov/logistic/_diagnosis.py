@@ -3,6 +3,7 @@
 import numpy as np
 
 from jaxstrijov import collinearity
+from jaxstrijov._base.spread import is_rounding
 from jaxstrijov._base.status import Status
 from jaxstrijov._base.text import listed
 from jaxstrijov.logistic._table import Table
@@ -30,7 +31,7 @@ def explain(table: Table, status: Status, penalised: bool) -> ValueError:
     """The error for a failed NumPy fit. It names dependent and separating features alike."""
     if status not in (Status.RANK_DEFICIENT, Status.SEPARATED, Status.STEP_LIMIT):
         return ValueError(status.message)
-    if wild := _wild_value(table):
+    if wild := wild_value(table):
         return ValueError(wild)
     separation = None
     if not penalised and (groups := _separating(table)):
@@ -48,7 +49,7 @@ def explain(table: Table, status: Status, penalised: bool) -> ValueError:
     return separation or ValueError(unconfirmed.message)
 
 
-def _wild_value(table: Table) -> str:
+def wild_value(table: Table) -> str:
     """The message for a value so far from the others that they all look equal beside it."""
     X = table.data.X[table.data.weights > 0]
     for name, column in zip(table.encoding.columns, X.T, strict=True):
@@ -66,7 +67,7 @@ def _separating(table: Table) -> str:
     """In words: each feature that separates the classes alone, and one group of the others."""
     present = table.data.weights > 0
     X, y = table.data.X[present], table.data.y[present]
-    spread = np.ptp(X, axis=0) > 0
+    spread = ~is_rounding(np.ptp(X, axis=0) / 2, X[0])
     if y.min() == y.max() or not spread.any():
         return ""
     X, owners = X[:, spread], table.encoding.owners[spread]

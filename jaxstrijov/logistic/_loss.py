@@ -5,6 +5,7 @@ from typing import Any
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
@@ -37,9 +38,10 @@ def loss(
     >>> print(logistic.loss([0.0], [[1.0], [2.0]], [0, 1]).round(4))
     1.3863
     """
+    coef = inputs.in_column_order(coef, X)
     table = read(X, y, weights, coef, intercept, penalty, any_share=True).data
     if callers.from_jax(table):
-        coef = jnp.asarray(coef, table.X.dtype)
+        coef = jnp.asarray(coef if callers.from_jax(coef) else np.asarray(coef), table.X.dtype)
         chex.assert_shape(coef, table.X.shape[1:])
     elif (coef := inputs.numeric(coef, "coef")).shape != table.X.shape[1:]:
         raise ValueError(f"coef needs shape {table.X.shape[1:]}, but its shape is {coef.shape}.")

@@ -103,10 +103,10 @@ def bootstrap_report(result: "Bootstrap") -> Report:
     title = f"Coefficients, with 95% percentile intervals from {len(result.status):,} resamples"
     parts: list[Table | str] = [Table(title, result.to_frame()), *_references(result.fit)]
     if failed := failures(result.status):
-        parts.append(
-            f"Of the resamples, {failed}. They are left out, which makes the intervals too narrow. "
-            "Firth's penalty (firth=True) gives separated resamples a fit."
-        )
+        note = f"Of the resamples, {failed}. They are left out, so the intervals are too narrow."
+        if np.any(result.status == Status.SEPARATED):
+            note += " Firth's penalty (firth=True) gives separated resamples a fit."
+        parts.append(note)
     return Report(f"Bootstrap of the logistic model of {result.fit.event}", parts)
 
 
@@ -140,6 +140,8 @@ def validation_report(result: "CrossValidation") -> Report:
     ]
     if failed := failures(result.status):
         parts.append(f"Of the folds, {failed}. They have no AUC, and are not in the mean.")
+    if np.any(result.status == Status.ONE_CLASS):
+        parts.append("Use no more folds than the rarer class has rows.")
     return Report(f"Cross-validation of the logistic model of {result.fit.event}", parts)
 
 

@@ -84,6 +84,7 @@ class Scored(NamedTuple):
 
 def scored(y: Any, score: Any, weights: Any, event: Any, *others: Any) -> tuple[Scored, str]:
     """Check and pad the arguments of a measure of scores, and name the event."""
+    inputs.check_aligned(y=y, score=score, weights=weights)
     y, event = outcome(y, event)
     if not callers.from_jax(score):
         score = inputs.numeric(score, "score")

@@ -12,7 +12,8 @@ from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.paired import estimate
 from jaxstrijov._base.results import Study, static
-from jaxstrijov.logistic import _enumeration, _leaders, _search_report, _subsets
+from jaxstrijov._base.status import Status
+from jaxstrijov.logistic import _diagnosis, _enumeration, _leaders, _search_report, _subsets
 from jaxstrijov.logistic._resamples import deal
 from jaxstrijov.logistic._roc import Roc, auc, roc
 from jaxstrijov.logistic._table import read
@@ -59,6 +60,7 @@ class Search(Study):
         features: The features' names.
         criterion: "auc" or "bic".
         folds: Folds in each repeat of cross-validation.
+        classes: How many rows have the event, and how many do not.
     """
 
     top: Ranking
@@ -72,6 +74,7 @@ class Search(Study):
     features: tuple[str, ...] = static()
     criterion: str = static()
     folds: int = static()
+    classes: tuple[int, int] = static()
 
     @property
     def best(self) -> tuple[str, ...]:
@@ -146,13 +149,15 @@ def search_subsets(
     ('x1',)
     """
     X, y = (np.asarray(part) if isinstance(part, jax.Array) else part for part in (X, y))
-    (X, y, ones), encoding, event = read(X, y, categorical=categorical, event=event)
+    table = read(X, y, categorical=categorical, event=event)
+    (X, y, ones), encoding, event = table
     features = len(encoding.features)
     max_size = min(features, features if max_size is None else inputs.count(max_size, "max_size"))
     criterion = inputs.choice(criterion, "criterion", ("auc", "bic"))
     widths = np.bincount(encoding.owners)
     work = _work(widths, max_size, len(y))
-    folds = min(_FOLDS, int(min(y.sum(), len(y) - y.sum())))
+    classes = int(y.sum()), int(len(y) - y.sum())
+    folds = min(_FOLDS, *classes)
     if repeats is None:
         repeats = min(max(_DEFAULT_WORK // (work * _FOLDS), 1), _MOST_DEFAULT_REPEATS)
     repeats = inputs.count(repeats, "repeats", 0, 1000) if folds > 1 else 0
@@ -170,6 +175,8 @@ def search_subsets(
         layout, encoding.owners, weights, max_size, criterion, inputs.count(keep, "keep")
     )
     counts, (whole, *splits) = _leaders.search(job)
+    if counts[Status.OK] < counts.sum() and (wild := _diagnosis.wild_value(table)):
+        raise ValueError(wild)
     if not len(whole.auc):
         raise ValueError("Every feature is constant, so no subset has a fit. Add one that varies.")
 
@@ -187,6 +194,7 @@ def search_subsets(
         features=encoding.features,
         criterion=criterion,
         folds=folds,
+        classes=classes,
     )
 
 

@@ -8,7 +8,7 @@ from jaxstrijov._base.paired import estimate
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed, plot_label
+from jaxstrijov._base.text import counted, listed, plot_label
 from jaxstrijov.logistic import _reports
 
 if TYPE_CHECKING:
@@ -40,7 +40,17 @@ def _subsets(search: "Search", ranking: "Ranking") -> "pd.DataFrame":
 def _honest(search: "Search", values: np.ndarray) -> tuple[float, float]:
     """A mean over folds and its rough error, which repeats on the same patients do not shrink."""
     mean, error, size = estimate(values)
-    return mean, error * np.sqrt(size / search.folds)
+    error *= np.sqrt(size / search.folds)
+    return mean, np.maximum(error, _least_error(mean, *search.classes))
+
+
+def _least_error(auc: float, cases: int, controls: int) -> float:
+    """The error of one fixed score's AUC (Hanley and McNeil, 1982), which few folds can hide."""
+    # Laplace's rule keeps a perfect AUC on a handful of patients from looking certain.
+    rarer = min(cases, controls)
+    auc = (rarer * auc + 1) / (rarer + 2)
+    shared = (cases - 1) * (1 - auc) / (2 - auc) + (controls - 1) * auc / (1 + auc)
+    return np.sqrt(auc * (1 - auc) * (1 + shared) / (cases * controls))
 
 
 def _sizes(search: "Search") -> "pd.DataFrame":
@@ -81,16 +91,27 @@ def _for_people(frame: "pd.DataFrame") -> "pd.DataFrame":
     return frame
 
 
+def _shares(search: "Search") -> dict[str, str]:
+    """The columns of the features' table that tell features apart, and what each counts among."""
+    kept, shares = len(search.top.auc), {}
+    # Among all the subsets, every feature is equally frequent.
+    if kept < search.counts[[Status.OK, Status.SEPARATED]].sum():
+        shares["share_of_top"] = f"the top {counted(kept, 'subset')}"
+    if len(search.fold_members):
+        shares["share_of_folds"] = "the folds' winners"
+    return shares
+
+
 def report(search: "Search") -> Report:
     criterion = search.criterion.upper()
     parts: list[Table | str] = [
-        f"The best of {search.counts.sum():,} subsets by {criterion} is "
+        f"The best of {counted(search.counts.sum(), 'subset')} by {criterion} is "
         f"{listed(search.best, most=30)}, with an apparent AUC of {search.apparent_auc:.3f}. "
         + _expectation(search)
     ]
     sizes = search.to_frame("sizes")
-    if sizes["honest_auc_error"].notna().any():
-        peak = sizes.loc[sizes["honest_auc"].idxmax()]
+    if len(judged := sizes.dropna(subset="honest_auc_error")):
+        peak = judged.loc[judged["honest_auc"].idxmax()]
         enough = sizes[sizes["honest_auc"] >= peak["honest_auc"] - peak["honest_auc_error"]].iloc[0]
         if peak["honest_auc"] - 2 * peak["honest_auc_error"] <= 0.5:
             parts.append("No size does clearly better than chance, so the ranking may be noise.")
@@ -99,15 +120,14 @@ def report(search: "Search") -> Report:
                 f"Fewer features may do: the honest AUC at size {enough['size']} "
                 f"({enough['features']}) is within one standard error of the highest."
             )
-    top = search.to_frame("top")
+    top, shares = search.to_frame("top"), _shares(search)
     parts += [
         Table("The best subset of each size", _for_people(sizes)),
         Table(f"The best subsets by {criterion}", _for_people(top.head(_SUBSETS_SHOWN))),
-        Table(
-            f"How often each feature is in the top {len(top):,} subsets, and in a fold's winner",
-            _for_people(search.to_frame("features").head(_FEATURES_SHOWN)),
-        ),
     ]
+    if shares:
+        frame = search.to_frame("features").head(_FEATURES_SHOWN)[["feature", *shares]]
+        parts.append(Table(f"How often each feature is in {listed([*shares.values()])}", frame))
     if search.top.status[0] == Status.OK:
         parts.append(
             f"For the best subset, Youden's cut-off is a probability of {search.roc.cutoff:.3g}, "
@@ -135,13 +155,13 @@ def _failures(search: "Search") -> list[str]:
     notes = []
     if separated := search.counts[Status.SEPARATED]:
         notes.append(
-            f"{separated:,} subsets separate the classes. They are ranked by the limits of their "
-            "AUC and BIC, but their coefficients need Firth's penalty. Check that no feature is "
-            "derived from the outcome."
+            f"The classes are separated by {counted(separated, 'subset')}. Such a subset is ranked "
+            "by the limits of its AUC and BIC, but its coefficients need Firth's penalty. Check "
+            "that no feature is derived from the outcome."
         )
     if unranked := search.counts[1:].sum() - separated:
         notes.append(
-            f"{unranked:,} subsets have constant or dependent columns, and are not ranked. "
+            f"Constant or dependent columns leave {counted(unranked, 'subset')} without a rank. "
             "`jaxstrijov diagnose` names such columns."
         )
     return notes
@@ -164,11 +184,16 @@ def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
     curves.set_title(f"The best subset for {plot_label(search.roc.event)}")
     growth.set(xlabel="Features", ylabel="AUC", title="The best subset of each size")
     growth.xaxis.set_major_locator(MaxNLocator(integer=True))
-    growth.legend(frameon=False, loc="lower right")
+    growth.legend(frameon=False)
     features = search.to_frame("features").head(_FEATURES_SHOWN).iloc[::-1]
     position = np.arange(len(features))
-    shares.barh(position, features["share_of_top"], color=COLOURS[0])
+    columns = _shares(search) or {"share_of_top": "all subsets"}
+    height = 0.8 / len(columns)
+    for place, (column, label) in enumerate(columns.items()):
+        middle, colour = position + 0.4 - (place + 0.5) * height, COLOURS[column != "share_of_top"]
+        shares.barh(middle, features[column], height, color=colour, label=label)
+    shares.legend(loc="lower right")
     shares.set_yticks(position, map(plot_label, features["feature"]))
-    shares.set(xlim=(0, 1), xlabel=f"Share of the top {len(search.top.auc)} subsets")
+    shares.set(xlim=(0, 1), xlabel="Share that hold the feature")
     shares.set_title("Which features recur")
     return axes

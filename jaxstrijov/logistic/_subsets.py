@@ -10,6 +10,7 @@ import numpy as np
 from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
+from jaxstrijov._base.spread import is_rounding
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic._designs import Multiplied, Selected, Shared
 from jaxstrijov.logistic._newton import fit_many
@@ -55,10 +56,11 @@ def lay_out(X: np.ndarray, y: np.ndarray, widest: int) -> Layout:
     rarer = y == (y.mean() <= 0.5)
     padding = np.full(inputs.bucket(len(y)) - len(y), -1)
     source = np.concatenate([np.flatnonzero(rarer), padding, np.flatnonzero(~rarer)])
-    # Shifting by one row first makes a constant column exactly zero.
+    # Shifting by one row first keeps the mean's rounding out of a constant column.
     centred = (shifted := X - X[0]) - shifted.mean(axis=0)
-    centred /= np.where((largest := np.abs(centred).max(axis=0)) > 0, largest, 1)
-    standard = centred / np.where(largest > 0, centred.std(axis=0), 1)
+    varies = ~is_rounding(largest := np.abs(centred).max(axis=0), X[0])
+    centred /= np.where(varies, largest, np.inf)
+    standard = centred / np.where(varies, centred.std(axis=0), 1)
     columns = np.column_stack([np.ones(len(y)), standard, np.zeros(len(y))])[source]
     design = Shared(columns, np.zeros(()))
     narrow = X.shape[1] <= _WIDEST_SHARED * widest

@@ -23,6 +23,8 @@ class Table(NamedTuple):
 def outcome(y: Any, event: Any = None, any_share: bool = False) -> Outcome:
     """The outcome as 0 and 1. JAX arrays pass as they are, as do shares of events if allowed."""
     if callers.from_jax(y):
+        if event is not None and event != 1:
+            raise ValueError("In a JAX array the event is 1. Pass y == event in place of y.")
         return Outcome(y, "y = 1")
     if any_share and (values := np.asarray(y)).dtype.kind in "biuf":  # noqa: SIM102
         if np.all((values >= 0) & (values <= 1)):
@@ -40,6 +42,7 @@ def read(
     any_share: bool = False,
 ) -> Table:
     """Encode and check a table. `others` are the call's other arguments, which may be JAX's."""
+    inputs.check_aligned(X=X, y=y, weights=weights)
     y, event = outcome(y, event, any_share)
     if not callers.from_jax(X):
         X, encoding = encode(X, categorical)

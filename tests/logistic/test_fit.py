@@ -215,3 +215,47 @@ def test_thirty_features_separate_the_tumours_and_firth_solves_its_score(real):
     design = sm.add_constant(((X - X.mean()) / X.std()).to_numpy())
     leverage = (np.linalg.qr(np.sqrt(risk * (1 - risk))[:, None] * design).Q ** 2).sum(axis=1)
     assert_allclose(design.T @ (y - risk + leverage * (0.5 - risk)), 0, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        logistic.fit,
+        logistic.bootstrap,
+        logistic.cross_validate,
+        logistic.search_subsets,
+        lambda X, y: logistic.fit(X, y.to_numpy(), weights=y + 1),
+        lambda X, y: logistic.loss(np.zeros(3), X, y),
+        lambda X, y: logistic.auc(y, X[0]),
+        lambda X, y: logistic.roc(y, X[0]),
+        lambda X, y: logistic.smooth_auc(y, X[0]),
+        lambda X, y: logistic.calibration_slope(y, X[0]),
+    ],
+)
+def test_rows_in_another_order_are_not_paired_by_position(table, call):
+    with pytest.raises(ValueError, match="different indexes"):
+        call(pd.DataFrame(table[0]), pd.Series(table[1]).sort_values())
+
+
+def test_the_loss_finds_labelled_coefficients_by_name(table):
+    X, y = pd.DataFrame(table[0], columns=["a", "b", "c"]), table[1]
+    coef = pd.Series({"c": 0.0, "b": -0.7, "a": 1.0})
+    assert_allclose(logistic.loss(coef, X, y), logistic.loss([1.0, -0.7, 0.0], X, y))
+
+
+def test_another_event_is_not_ignored_for_a_jax_outcome(table):
+    with pytest.raises(ValueError, match="Pass y == event"):
+        logistic.fit(table[0], jnp.asarray(table[1]), event=0)
+
+
+def test_rounding_noise_is_a_constant_not_a_feature(table):
+    X, y = table
+    X[:, 2] = np.where(y == 1, 0.1 + 0.2, 0.3)
+    with pytest.raises(ValueError, match=r"'x2' is constant\. Drop [^.]*\.$"):
+        logistic.fit(X, y)
+    assert "x2" not in logistic.search_subsets(X, y, repeats=0).best
+
+
+def test_a_column_whose_squares_vanish_asks_for_other_units(table):
+    with pytest.raises(ValueError, match="rescale the columns"):
+        logistic.fit(table[0] * [1e-170, 1, 1], table[1])

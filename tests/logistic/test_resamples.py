@@ -117,3 +117,11 @@ def test_folds_equal_a_loop_and_one_class_is_counted_not_averaged(table):
     assert_allclose(result.mean_auc, np.nanmean(result.auc))
     assert "6 held one class" in str(result)
     assert result.plot().get_ylabel() == "Folds"
+
+
+def test_advice_fits_the_failures(table):
+    X, y = table
+    assert "no more folds" in " ".join(str(logistic.cross_validate(X, y, 120, 1)).split())
+    resampled = logistic.bootstrap(X, y, 100)
+    resampled.status[0] = Status.RANK_DEFICIENT
+    assert "Firth" not in str(resampled)

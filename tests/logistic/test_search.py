@@ -66,8 +66,8 @@ def test_separated_subsets_are_ranked_and_dependent_ones_counted(table, frame):
     assert search.best == ("c",)
     assert (search.apparent_auc, search.top.bic[0]) == (1, pytest.approx(2 * math.log(120)))
     assert search.counts[[Status.OK, Status.RANK_DEFICIENT, Status.SEPARATED]].tolist() == [5, 4, 6]
-    assert "6 subsets separate" in str(search)
-    assert "4 subsets have constant or dependent" in str(search)
+    assert "separated by 6 subsets" in str(search)
+    assert "dependent columns leave 4 subsets" in str(search)
 
 
 def test_a_quasi_separated_subset_has_the_limits_of_its_auc_and_bic(table, frame):
@@ -135,3 +135,30 @@ def test_the_heart_datas_best_subsets(real):
     assert_equals_statsmodels(search, X, y)
     expected = [0.722506, 0.754129, 0.769226, 0.782512, 0.792219]
     assert_allclose(search.by_size.auc[:5], expected, atol=1e-6)
+
+
+def test_a_code_for_missing_is_named_not_searched(table, frame):
+    frame.loc[table[1].argmax(), "a"] = 999_999_999
+    with pytest.raises(ValueError, match="'a' has the value 999999999, too far"):
+        logistic.search_subsets(frame, table[1], repeats=0)
+
+
+def test_frequencies_among_all_subsets_are_not_reported(table, frame):
+    whole, some = (logistic.search_subsets(frame, table[1], keep=k, repeats=1) for k in (20, 3))
+    assert "share_of_top" not in str(whole)
+    assert "share_of_top" in str(some)
+    bars = [bar.get_width() for bar in whole.plot()[2].patches]
+    assert_allclose(sorted(bars), sorted(whole.fold_members.mean(axis=0)))
+
+
+def test_a_size_that_one_fold_alone_could_fit_does_not_break_the_report(table, frame):
+    search = logistic.search_subsets(frame, table[1], repeats=1)
+    search.fold_auc_by_size[:, -1] = [1, *[np.nan] * 4]
+    assert "The best of 15 subsets" in str(search)
+
+
+def test_two_events_do_not_give_a_precise_honest_auc(table):
+    search = logistic.search_subsets(table[0], np.arange(120) < 2)
+    # On noise the AUC's standard deviation is sqrt((rows + 1) / (12 * cases * controls)) = 0.207.
+    assert_allclose(search.to_frame("sizes")["honest_auc_error"], 0.207, rtol=0.1)
+    assert "better than chance" in " ".join(str(search).split())
