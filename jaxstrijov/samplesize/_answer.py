@@ -91,6 +91,11 @@ class Answer(Study):
     parts: Mapping[str, int] = dataclasses.field(default_factory=dict)
     curve: Curve | None = None
 
+    @property
+    def binding(self) -> str:
+        """The goal that decides `n`: the largest of `parts`, or else the method."""
+        return max(self.parts, key=self.parts.__getitem__, default=self.method)
+
     def to_frame(self) -> "pd.DataFrame":
         """One row: the method, the size and the verdict."""
         return _reports.answers_frame([self])

@@ -11,9 +11,8 @@ import numpy as np
 from scipy.special import erf, ndtri
 
 from jaxstrijov import logistic
-from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import divide, matmul
-from jaxstrijov.samplesize._formulas import share
+from jaxstrijov.samplesize._formulas import number, share
 from jaxstrijov.samplesize._replicates import Measure, Replicate
 
 # With one weak feature the slope is a ratio with no mean. Larger values are clipped to this.
@@ -60,10 +59,6 @@ class Criterion(NamedTuple):
         return f"{'' if self.summary else 'mean '}{self.name} {bounds}"
 
 
-def _positive(value: float, name: str) -> float:
-    return inputs.number(value, name, 0, strict=True)
-
-
 def calibration(slope: float = 0.9, assurance: float | None = None) -> Criterion:
     """The calibration slope on new patients reaches `slope`, on average or with an assurance."""
     return Criterion("calibration slope", _slope, share(slope, "slope"), assurance=assurance)
@@ -76,7 +71,7 @@ def _slope(study: Replicate) -> jax.Array:
 
 def auc_loss(loss: float = 0.02, assurance: float | None = None) -> Criterion:
     """The AUC on new patients is within `loss` of the true model's."""
-    loss = inputs.number(loss, "auc_loss", 0, 0.5, strict=True)
+    loss = number(loss, "auc_loss", 0, 0.5)
     return Criterion("loss of AUC", _auc_loss, at_most=loss, assurance=assurance)
 
 
@@ -104,7 +99,7 @@ def kullback_leibler(tolerance: float = 0.01) -> Criterion:
     The divergence between the two Laplace posteriors tends to coefficients / (2 * size), whether or
     not there is a signal. So it measures stability, not accuracy.
     """
-    tolerance = _positive(tolerance, "tolerance")
+    tolerance = number(tolerance, "tolerance", 0)
     return Criterion("Kullback-Leibler divergence", _divergence, at_most=tolerance)
 
 
@@ -123,7 +118,7 @@ def bootstrap_width(width: float = 0.5, level: float = 0.95) -> Criterion:
     """Over repeated studies, every standardised coefficient's interval is at most `width` wide."""
     summary = functools.partial(_widest, level=share(level, "level"))
     name = f"widest {100 * level:g}% bootstrap interval"
-    return Criterion(name, _slopes, at_most=_positive(width, "width"), summary=summary)
+    return Criterion(name, _slopes, at_most=number(width, "width", 0), summary=summary)
 
 
 def _slopes(study: Replicate) -> jax.Array:
@@ -136,7 +131,7 @@ def _widest(coef: np.ndarray, level: float) -> float:
 
 def posterior_variance(variance: float = 0.02) -> Criterion:
     """The largest posterior variance of a standardised coefficient is at most `variance`."""
-    return Criterion("posterior variance", _variance, at_most=_positive(variance, "variance"))
+    return Criterion("posterior variance", _variance, at_most=number(variance, "variance", 0))
 
 
 def _variance(study: Replicate) -> jax.Array:
@@ -146,7 +141,7 @@ def _variance(study: Replicate) -> jax.Array:
 def average_coverage(width: float = 0.5, level: float = 0.95) -> Criterion:
     """An interval of `width` holds `level` of each standardised coefficient's posterior."""
     # Summarising the variances on the host shares their compilation and their values.
-    summary = functools.partial(_coverage, width=_positive(width, "width"))
+    summary = functools.partial(_coverage, width=number(width, "width", 0))
     name = f"mean coverage by a width of {width:g}"
     return Criterion(name, _variance, share(level, "level"), summary=summary)
 
@@ -159,7 +154,7 @@ def average_length(width: float = 0.5, level: float = 0.95) -> Criterion:
     """Every standardised coefficient's credible interval of `level` is at most `width` long."""
     summary = functools.partial(_length, level=share(level, "level"))
     name = f"mean length of a {100 * level:g}% credible interval"
-    return Criterion(name, _variance, at_most=_positive(width, "width"), summary=summary)
+    return Criterion(name, _variance, at_most=number(width, "width", 0), summary=summary)
 
 
 def _length(variances: np.ndarray, level: float) -> float:
@@ -168,7 +163,7 @@ def _length(variances: np.ndarray, level: float) -> float:
 
 def utility(cost: float = 1e-5) -> Criterion:
     """The best size for a new patient's log-likelihood, less `cost` for each one recruited."""
-    return Criterion("log-likelihood", _log_likelihood, cost=_positive(cost, "cost"))
+    return Criterion("log-likelihood", _log_likelihood, cost=number(cost, "cost", 0))
 
 
 def _log_likelihood(study: Replicate) -> jax.Array:

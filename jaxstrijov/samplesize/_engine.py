@@ -221,6 +221,8 @@ def curve(
     sizes = [inputs.count(size, "A size", high=_size(_TOP_RUNG)) for size in sizes]
     inputs.count(len(sizes), "The number of sizes")
     _check(criterion)
+    if population.flaw:
+        raise ValueError(f"{population.flaw} Use normal_population with an assumed AUC.")
     return Simulation(population, replicates, seed).curve(criterion, sizes)
 
 

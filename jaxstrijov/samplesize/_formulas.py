@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import jax
 import numpy as np
 from scipy.special import entr, expit, logit, ndtri
 
@@ -18,20 +19,26 @@ _RILEY_Z = 1.96
 _NODES = 200
 
 
+def number(value: Any, name: str, low: float, high: float = math.inf) -> float:
+    """Check that a setting lies between two bounds; a JAX scalar too, as there is no status."""
+    value = np.asarray(value) if isinstance(value, jax.Array) else value
+    return inputs.number(value, name, low, high, strict=True)
+
+
 def share(value: Any, name: str) -> float:
     """Check a probability that can be neither 0 nor 1."""
-    return float(inputs.number(value, name, 0, 1, strict=True))
+    return number(value, name, 0, 1)
 
 
 def checked_auc(auc: Any) -> float:
     """Check the AUC of a model with some signal."""
-    return float(inputs.number(auc, "auc", 0.5, 1, strict=True))
+    return number(auc, "auc", 0.5, 1)
 
 
 def quantiles(alpha: Any, power: Any) -> tuple[float, float]:
     """The normal quantiles of a two-sided test's level and of its power."""
     alpha = share(alpha, "alpha")
-    return -ndtri(alpha / 2), ndtri(inputs.number(power, "power", alpha, 1, strict=True))
+    return -ndtri(alpha / 2), ndtri(number(power, "power", alpha, 1))
 
 
 def entropy(probability: Any) -> Any:
@@ -59,11 +66,12 @@ def confidence_interval(spread: Any, margin: Any, level: float = 0.95) -> Answer
     >>> samplesize.confidence_interval(0.5, 0.05).n
     385
     """
+    inputs.check_aligned(spread=spread, margin=margin)
     spread, margin = inputs.numeric(spread, "spread"), inputs.numeric(margin, "margin")
     if not (spread.size and margin.size) or spread.min() < 0 or margin.min() <= 0:
         raise ValueError("spread must be at least 0, and margin above 0.")
     if margin.size != 1 and spread.size != 1 and margin.shape != spread.shape:
-        raise ValueError(f"margin needs 1 value or {spread.size}, but it has {margin.size}.")
+        raise ValueError(f"margin needs one value or shape {spread.shape}, not {margin.shape}.")
     z = ndtri((1 + share(level, "level")) / 2)
     return answered(np.max(z * spread / margin) ** 2, f"{100 * level:g}% interval of each mean")
 
@@ -122,8 +130,8 @@ def riley(
     most = -math.expm1(-2 * entropy(prevalence))
     if r2 is None:
         r2 = _r2_of_auc(checked_auc(auc), prevalence)
-    r2 = inputs.number(r2, f"At prevalence {prevalence:g}, the Cox-Snell r2", 0, most, strict=True)
-    shrinkage = inputs.number(shrinkage, "shrinkage", r2, 1, strict=True)
+    r2 = number(r2, f"At prevalence {prevalence:g}, the Cox-Snell r2", 0, most)
+    shrinkage = number(shrinkage, "shrinkage", r2, 1)
 
     def size(factor: float) -> int:
         return whole(parameters / ((factor - 1) * math.log1p(-r2 / factor)))

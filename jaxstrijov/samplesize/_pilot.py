@@ -10,6 +10,7 @@ from scipy.special import chdtr, chdtrc, chndtrinc
 from jaxstrijov import logistic
 from jaxstrijov._base import inputs
 from jaxstrijov._base.encoding import Encoding, encode, two_classes
+from jaxstrijov._base.text import counted
 from jaxstrijov.samplesize._formulas import entropy
 
 # A pilot shows a signal if its likelihood-ratio test is significant at this level.
@@ -29,7 +30,7 @@ class Pilot(NamedTuple):
         encoding: The features of X.
         event: The outcome's event, in words.
         fit: The maximum-likelihood fit, if it exists.
-        doubt: Why this pilot supports no sample size; empty if it does.
+        flaw: Why its tests cannot be trusted, if it is too small or separates; otherwise empty.
     """
 
     X: np.ndarray
@@ -37,7 +38,17 @@ class Pilot(NamedTuple):
     encoding: Encoding
     event: str
     fit: logistic.Fit | None
-    doubt: str
+    flaw: str
+
+    @property
+    def doubt(self) -> str:
+        """Why this pilot supports no sample size; empty if it does."""
+        if self.flaw or (p := chdtrc(self.X.shape[1], self.statistic)) <= SIGNAL_LEVEL:
+            return self.flaw
+        return (
+            "The pilot shows no signal: the likelihood-ratio test of all its features has "
+            f"p = {p:.2g}, which is above {SIGNAL_LEVEL}."
+        )
 
     @property
     def null_loss(self) -> float:
@@ -64,6 +75,7 @@ class Pilot(NamedTuple):
 
 def read(X: Any, y: Any, categorical: Sequence[str | int], event: Any) -> Pilot:
     """Fit a pilot. Bad input raises, and a pilot that is only too weak gets a doubt."""
+    inputs.check_aligned(X=X, y=y)
     X, y = (np.asarray(part) if isinstance(part, jax.Array) else part for part in (X, y))
     outcome = two_classes(y, event)
     values, encoding = encode(X, categorical)
@@ -73,8 +85,8 @@ def read(X: Any, y: Any, categorical: Sequence[str | int], event: Any) -> Pilot:
     causes, fit = [], None
     if rarer < _ROWS_PER_PARAMETER * parameters:
         causes.append(
-            f"The pilot is too small: its rarer class has {rarer:,} rows, and "
-            f"{parameters:,} parameters need {_ROWS_PER_PARAMETER * parameters:,}."
+            f"The pilot is too small: its rarer class has {counted(rarer, 'row')}, and needs "
+            f"{_ROWS_PER_PARAMETER * parameters:,} for {counted(parameters, 'parameter')}."
         )
     # With no more rows than parameters the columns are dependent, but that is not their fault.
     if len(events) > parameters + 1:
@@ -82,13 +94,7 @@ def read(X: Any, y: Any, categorical: Sequence[str | int], event: Any) -> Pilot:
             fit = logistic.fit(X, y, categorical=categorical, event=event)
         except logistic.SeparationError as error:
             causes.append(error.finding)
-    pilot = Pilot(values, events, encoding, outcome.event, fit, " ".join(causes))
-    if not causes and (p := chdtrc(parameters, pilot.statistic)) > SIGNAL_LEVEL:
-        return pilot._replace(
-            doubt="The pilot shows no signal: the likelihood-ratio test of all its features has "
-            f"p = {p:.2g}, which is above {SIGNAL_LEVEL}."
-        )
-    return pilot
+    return Pilot(values, events, encoding, outcome.event, fit, " ".join(causes))
 
 
 def noncentrality(statistic: float, degrees: int, below: float) -> float:

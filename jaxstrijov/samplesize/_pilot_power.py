@@ -9,6 +9,7 @@ from scipy.special import chdtrc, chdtri, expit
 
 from jaxstrijov import logistic
 from jaxstrijov._base import inputs
+from jaxstrijov._base.encoding import position
 from jaxstrijov.samplesize import _pilot
 from jaxstrijov.samplesize._answer import Answer, answered, undetermined, whole
 from jaxstrijov.samplesize._formulas import proportion_test, quantiles
@@ -65,12 +66,9 @@ def feature_power(
     test = inputs.choice(test, "test", TESTS)
     quantiles(alpha, power)
     pilot = _pilot.read(X, y, categorical, event)
-    names = pilot.encoding.features
-    if isinstance(feature, str):
-        feature = names.index(inputs.choice(feature, "feature", names))
-    feature = inputs.count(feature, "feature", 0, len(names) - 1)
-    if pilot.fit is None:
-        return undetermined(f"{TESTS[test]} test, power {power:g}", pilot.doubt)
+    feature = position(pilot.encoding.features, feature, "feature")
+    if pilot.flaw:
+        return undetermined(f"{TESTS[test]} test, power {power:g}", pilot.flaw)
     return _size(contrast(pilot, feature), test, len(pilot.y), alpha, power, shrink)
 
 

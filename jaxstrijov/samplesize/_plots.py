@@ -88,10 +88,11 @@ def plot_plan(plan: "Plan", ax: "Axes | None") -> "list[Axes]":
     if curves:
         for colour, (auc, answer) in zip(COLOURS, curves.items(), strict=False):
             assert answer.curve is not None
-            _draw(
-                answer.curve, axes[0], colour, f"AUC {auc}: {answer.n or '-'} patients", band=False
-            )
-        axes[0].legend(frameon=False)
+            label = f"AUC {auc}: no size"
+            if answer.n is not None:
+                label = f"AUC {auc}: {answer.n:,} patients, for {answer.binding}"
+            _draw(answer.curve, axes[0], colour, label, band=False)
+        axes[0].legend(frameon=False, fontsize="small", loc="lower right")
     elif plan.assumed:
         _bars({f"AUC {auc}": answer.n for auc, answer in plan.assumed.items()}, axes[0])
     else:

@@ -33,6 +33,7 @@ class Population(Result):
         share: How common each row is, [row]; only the proportions matter.
         pilot_rows: The size of the pilot behind it, if any.
         doubt: Why that pilot supports no sample size; empty if it does.
+        flaw: The doubt, if it is that the pilot is too small or separates. Its risks mean nothing.
     """
 
     X: np.ndarray
@@ -40,6 +41,7 @@ class Population(Result):
     share: np.ndarray
     pilot_rows: int | None = static(default=None)
     doubt: str = static(default="")
+    flaw: str = static(default="")
 
 
 def pilot_population(
@@ -77,7 +79,7 @@ def with_signal(pilot: Pilot, signal: float) -> Population:
         scale = brentq(excess, 0, _LARGEST_SCALE) if excess(_LARGEST_SCALE) > 0 else _LARGEST_SCALE
     probability = risks(scale)
     kept, shares = _thinned(pilot.X, probability)
-    return Population(pilot.X[kept], probability[kept], shares, rows, pilot.doubt)
+    return Population(pilot.X[kept], probability[kept], shares, rows, pilot.doubt, pilot.flaw)
 
 
 def _risks(logits: np.ndarray, shares: np.ndarray, prevalence: float) -> np.ndarray:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from jaxstrijov._base import inputs
 from jaxstrijov.samplesize._answer import Answer, answered, undetermined
-from jaxstrijov.samplesize._formulas import normal_nodes, quantiles, share
+from jaxstrijov.samplesize._formulas import normal_nodes, number, quantiles, share
 
 # In G*Power's variance correction, the weight of the null's variance for a binary feature.
 _BINARY_CORRECTION = 0.85
@@ -17,10 +16,9 @@ _NO_EFFECT = "An odds ratio of 1 is no effect, so no size detects it."
 
 def _effect(odds_ratio: Any, rate: Any, r2: Any) -> tuple[float, float, float]:
     """The intercept, the coefficient, and the inflation of its variance by the other features."""
-    coef = math.log(inputs.number(odds_ratio, "odds_ratio", 0, strict=True))
-    if inputs.number(r2, "r2", 0, 1) == 1:
-        raise ValueError("r2 must be below 1: the other features cannot explain this one wholly.")
-    return logit(share(rate, "rate")), coef, 1 / (1 - r2)
+    coef = math.log(number(odds_ratio, "odds_ratio", 0))
+    explained = 0 if r2 == 0 else share(r2, "Unless it is 0, r2")
+    return logit(share(rate, "rate")), coef, 1 / (1 - explained)
 
 
 def hsieh(

@@ -76,7 +76,8 @@ def largest(simulation: Simulation, wanted: Goals, floor: Answer | None = None) 
         note, error = f"{note} {answers[binding].note}".strip(), answers[binding].error
     curve = simulation.curve(wanted.criteria[0], [parts[binding]])
     details = {"note": note, "error": error, "parts": parts, "curve": curve}
-    return answered(parts[binding], wanted.words, simulation.pilot_rows, **details)
+    method = wanted.words if floor is None else f"{wanted.words}, and Riley's last two criteria"
+    return answered(parts[binding], method, simulation.pilot_rows, **details)
 
 
 @batch.resumable

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxstrijov._base.reports import Report, Table
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,9 @@ def curve_frame(curve: "Curve") -> "pd.DataFrame":
 
 def curve_report(curve: "Curve") -> Report:
     table = Table(f"The {curve.name}", curve.to_frame().dropna(axis=1, how="all"))
-    legend = "Nine studies in ten lie between low and high. Failed is the share without a fit."
+    legend = "Failed is the share of studies without a fit."
+    if "low" in table.frame:
+        legend += " Nine studies in ten lie between low and high."
     return Report("Simulated studies", [table, legend])
 
 
@@ -167,10 +169,18 @@ def plan_report(plan: "Plan") -> Report:
         title = f"Sample size for a model of {setting.event}, from a pilot of {setting.rows:,}"
     parts: list[Table | str] = [_finding(answer)]
     if answer.n is not None:
-        parts = [f"Recruit {_finding(answer)} {_spread(answer)}".strip(), *_parts(answer)]
+        finding = f"Recruit {_finding(answer)}"
+        if answer.n <= (setting.rows or 0):
+            finding = f"The pilot is already large enough: the model needs {_finding(answer)}"
+        parts = [f"{finding} {_spread(answer)}".strip(), *_parts(answer)]
     if plan.assumed:
-        frame = answers_frame(list(plan.assumed.values()))[["n", "method"]]
+        advice = "Enlarge the pilot, or plan for an AUC that other studies support."
+        if plan.roc is None:
+            advice = f"Drop any feature that is derived from the outcome. {advice}"
+        parts.append(advice)
+        frame = answers_frame(list(plan.assumed.values()))[["n"]]
         frame.insert(0, "assumed_auc", list(plan.assumed))
+        frame["goal_that_binds"] = [size.binding for size in plan.assumed.values()]
         parts.append(Table("Sizes under assumptions that the pilot does not support", frame))
     parts += [_question(question, answers) for question, answers in plan.others.items()]
     parts += _features(plan)
@@ -181,7 +191,7 @@ def plan_report(plan: "Plan") -> Report:
 
 def protocol(plan: "Plan") -> str:
     setting, answer = plan.setting, plan.recommended
-    parameters = f"{setting.parameters:,} candidate parameter{'s' * (setting.parameters != 1)}"
+    parameters = counted(setting.parameters, "candidate parameter")
     if setting.features is not None:
         parameters += f" (for {listed(setting.features, most=12)})"
     model = f"a logistic model with {parameters} and a prevalence of {setting.prevalence:.3g}"
@@ -198,7 +208,7 @@ def protocol(plan: "Plan") -> str:
         finding = f"No sample size could be determined for {model}. {answer.note}"
         if not sizes:
             return finding
-        method = next(iter(plan.assumed.values())).method
+        method = next(size.method for size in plan.assumed.values() if size.n)
         needs = f"With normal predictors, the study would need {listed(sizes)} ({method})."
         return f"{finding} {needs} {scope}"
     if setting.rows is None:

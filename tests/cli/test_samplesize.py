@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxstrijov.cli._outcomes import read_patients
+
 
 @pytest.fixture
 def pilot():
@@ -68,3 +70,18 @@ def test_the_two_forms_do_not_mix(command, words):
     result = command("samplesize", *words)
     assert result.exit_code == 2
     assert "Give either a pilot" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["samplesize", "subsets"])
+@pytest.mark.parametrize(("column", "step"), [("number", 1), ("Patient ID", 7), ("studyId", 7)])
+def test_an_id_of_numbers_is_no_feature(command, pilot, tmp_path, name, column, step):
+    pilot.assign(**{column: 1000 + step * np.arange(120)}).to_csv(tmp_path / "a.csv", index=False)
+    result = command(name, tmp_path / "a.csv", "--target", "relapse")
+    assert result.exit_code == 2
+    assert f"Column {column!r} only numbers the patients" in result.stderr
+
+
+@pytest.mark.parametrize("column", ["lipid", "NO", "PID"])
+def test_distinct_measurements_are_no_id(pilot, tmp_path, column):
+    pilot.assign(**{column: np.arange(120) ** 2}).to_csv(tmp_path / "a.csv", index=False)
+    assert column in read_patients(tmp_path / "a.csv", "relapse", None, None, None)["X"]

@@ -1,5 +1,6 @@
 import math
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -105,3 +106,9 @@ def test_the_three_tests_from_a_pilot_equal_statsmodels(pilot):
 def test_bad_settings(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         getattr(samplesize, function)(**arguments)
+
+
+def test_jax_scalars_are_checked_like_numbers():
+    assert samplesize.riley(parameters=24, prevalence=jnp.array(0.25), r2=jnp.array(0.288)).n == 623
+    with pytest.raises(ValueError, match="Cox-Snell r2 must be"):
+        samplesize.riley(parameters=5, prevalence=0.2, r2=jnp.array(0.7))

@@ -30,7 +30,7 @@ def test_a_weak_pilot_gets_its_cause_and_no_number(pilot):
     X, y = pilot
     cases = {
         "shows no signal": (X, np.arange(120) // 2 % 2),
-        "rarer class has 5 rows, and 3 parameters need 6": (X, y * (np.cumsum(y) <= 5)),
+        "rarer class has 5 rows, and needs 6 for 3 parameters": (X, y * (np.cumsum(y) <= 5)),
         "separated from the others by 'x2'": (np.column_stack([X[:, :2], y]), y),
         "too small": (np.random.default_rng(0).normal(size=(31, 400)), np.arange(31) % 2),
     }
@@ -76,8 +76,44 @@ def test_real_pilots(data, name, target, drop, size):
     plan = samplesize.from_pilot(frame.drop(columns=target), frame[target])
     assert plan.recommended.n == pytest.approx(size, rel=0.08)
     assert plan.low < size < plan.high
+    assert ("Recruit" in str(plan)) == (size > len(frame))
     answers = plan.to_frame()
     assert (answers["n"].isna() == (answers["verdict"] == "cannot be determined")).all()
     assert (answers["verdict"].eq("extrapolated") == answers["n"].fillna(0).gt(len(frame))).all()
     assert plan.curves_frame()["method"].nunique() == 10
     assert len(plan.plot()) == 3
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        samplesize.from_pilot,
+        samplesize.recommend,
+        samplesize.pilot_population,
+        lambda X, y: samplesize.feature_power(X, y, 0),
+        lambda X, y: samplesize.confidence_interval(X[0].abs(), y + 1),
+    ],
+)
+def test_rows_in_another_order_are_not_paired_by_position(pilot, call):
+    with pytest.raises(ValueError, match="different indexes"):
+        call(pd.DataFrame(pilot[0]), pd.Series(pilot[1]).sort_values())
+
+
+def test_a_flawed_pilot_gets_no_power_and_no_curve(pilot):
+    X, y = pilot
+    few = np.isin(np.arange(120), np.argsort(X[:, 0])[[-2, -5, -9, -14]])
+    assert "too small" in samplesize.feature_power(X, few, 0).note
+    people = samplesize.pilot_population(np.column_stack([X[:, :2], y]), y)
+    with pytest.raises(ValueError, match="separated from the others by 'x2'"):
+        samplesize.curve(people, samplesize.kullback_leibler(), [100])
+
+
+@pytest.mark.slow
+def test_a_size_under_an_assumption_names_the_goal_that_binds(pilot):
+    X, y = pilot
+    plan = samplesize.from_pilot(np.column_stack([X[:, :2], y]), y)
+    assert plan.assumed[0.8].binding == "overall risk to within 0.05 (Riley)"
+    assert "overall risk to within 0.05" in str(plan)
+    assert "derived from the outcome" in str(plan)
+    assert "Riley's last two criteria" in plan.assumptions
+    assert "overall risk" in plan.plot()[0].get_legend().get_texts()[1].get_text()
