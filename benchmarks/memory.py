@@ -4,18 +4,15 @@ import subprocess
 import sys
 
 JOB = """
-import resource, time
+import resource
 from jaxstrijov import stresstest
 selectors = ["lasso", "lars", "elastic_net", "ridge", "stepwise"]
-stresstest.run(selectors, "adequate_correlated", k=0.8, replicates=8)
-began = time.perf_counter()
 test = stresstest.run(selectors, "adequate_correlated", k=0.8, replicates={count})
-seconds = time.perf_counter() - began
 test.summary(), test.to_frame()
-print(f"| {count:,} | {{seconds:.1f}} s | {{resource.getrusage(0).ru_maxrss / 2**20:.2f}} GB |")
+print(f"| {count:,} | {{resource.getrusage(0).ru_maxrss / 2**20:.2f}} GB |")
 """
 
 if __name__ == "__main__":
-    print("| replicates | time, warm | peak memory |\n|--:|--:|--:|", flush=True)
+    print("| replicates | peak memory |\n|--:|--:|", flush=True)
     for count in map(int, sys.argv[1:] or [1000, 10_000, 100_000]):
         subprocess.run([sys.executable, "-c", JOB.format(count=count)], check=True)

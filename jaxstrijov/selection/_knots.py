@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jaxstrijov._base.linalg import divide
+from jaxstrijov._base import callers
+from jaxstrijov._base.callers import Array
+from jaxstrijov._base.linalg import divide, matmul
 from jaxstrijov.selection import _homotopy, _sweeps
 from jaxstrijov.selection._homotopy import Rule, Segment
 from jaxstrijov.selection._moments import Moments, Tall
@@ -22,11 +25,47 @@ class Limits(NamedTuple):
     least_penalty: jax.Array
 
 
+class Points(NamedTuple):
+    """Coefficients. A wide table's are kept by slot, as whole rows would be nearly all zeros.
+
+    `columns` then says whose each value is, and holds the feature count in a free slot.
+    """
+
+    values: Array
+    columns: Array | None
+
+    @staticmethod
+    def of(segment: Segment, coef: jax.Array) -> "Points":
+        """The coefficients of a point on a segment."""
+        if not isinstance(segment.fit.factor, _sweeps.Block):
+            return Points(coef, None)
+        columns = segment.fit.factor.members
+        return Points(coef.at[columns].get(mode="fill", fill_value=0), columns)
+
+    def dense(self, features: int) -> Array:
+        """[..., feature], in the kind of array that they are."""
+        if self.columns is None:
+            return self.values
+        shape = (*self.values.shape[:-1], features + 1)
+        if callers.from_jax(self):
+            rows = jnp.zeros(shape, self.values.dtype)
+            return jnp.put_along_axis(rows, self.columns, self.values, -1, inplace=False)[..., :-1]
+        coef = np.zeros(shape)
+        np.put_along_axis(coef, self.columns, self.values, -1)
+        return coef[..., :-1]
+
+    def times(self, vector: jax.Array) -> jax.Array:
+        """The product of each of one path's points with a vector."""
+        if self.columns is None:
+            return matmul(self.values, vector)
+        return (self.values * vector.at[self.columns].get(mode="fill", fill_value=0)).sum(axis=-1)
+
+
 class Knots(NamedTuple):
     """A path. The rows after its last knot repeat that knot."""
 
     penalties: jax.Array
-    coef: jax.Array
+    points: Points
     length: jax.Array
     cut_short: jax.Array
     at_rank: jax.Array
@@ -39,7 +78,7 @@ class _State(NamedTuple):
     point: jax.Array
     step: jax.Array
     penalties: jax.Array
-    points: jax.Array
+    points: Points
 
 
 def knots(
@@ -88,12 +127,17 @@ def _follow(
         move = across(functools.partial(_move, rule=rule))
         segment, point = move(system, state.segment, state.point, onward(state.segment))
         number = state.step + 1
-        penalties = state.penalties.at[number].set(segment.end)
-        return _State(segment, point, number, penalties, state.points.at[number].set(point))
+        records = jax.tree.map(
+            lambda record, new: record.at[number].set(new),
+            (state.penalties, state.points),
+            (segment.end, across(Points.of)(segment, point)),
+        )
+        return _State(segment, point, number, *records)
 
     segment = across(functools.partial(_homotopy.first, rule=rule))(system, fit)
     origin = jnp.zeros_like(segment.signs)
-    records = (jax.lax.broadcast(first, [steps + 1]) for first in (segment.end, origin))
+    first = segment.end, across(Points.of)(segment, origin)
+    records = jax.tree.map(lambda leaf: jax.lax.broadcast(leaf, [steps + 1]), first)
     end = jax.lax.while_loop(
         lambda state: onward(state.segment).any() & (state.step < steps),
         step,
@@ -128,14 +172,15 @@ def _move(
 
 
 def _merge_ties(
-    penalties: jax.Array, points: jax.Array, last: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
+    penalties: jax.Array, points: Points, last: jax.Array
+) -> tuple[jax.Array, Points, jax.Array]:
     """Events at one penalty make one knot, which is the last of their records."""
     step = jnp.arange(len(penalties))
     closes = (step < last) & (jnp.roll(penalties, -1) < penalties)
     knot = jnp.where(closes, jnp.cumsum(closes) - 1, len(step))
     index = jnp.full(len(step), last, step.dtype).at[knot].set(step, mode="drop")
-    return penalties[index], points[index], closes.sum(dtype=jnp.int32) + 1
+    points = jax.tree.map(lambda leaf: leaf[index], points)
+    return penalties[index], points, closes.sum(dtype=jnp.int32) + 1
 
 
 def interpolate(penalties: jax.Array, coef: jax.Array, wanted: jax.Array) -> jax.Array:

@@ -13,7 +13,6 @@ from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data, Names
-from jaxstrijov._base.linalg import matmul
 from jaxstrijov._base.results import Result, static
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _homotopy, _knots, _sweeps
@@ -153,6 +152,12 @@ def _path(
             inputs.numeric(X, "X")
         used = path.length.max()
         path = jax.tree.map(lambda leaf: leaf[:, :used] if leaf.ndim > 1 else leaf, path)
+    coef = path.coef.dense(features)
+    if callers.from_jax(path):
+        coef = jnp.where(jnp.isnan(path.intercept)[..., None], jnp.nan, coef)
+    else:
+        coef[np.isnan(path.intercept)] = np.nan
+    path = dataclasses.replace(path, coef=coef)
     path = jax.tree.map(lambda leaf: leaf.reshape(axes + leaf.shape[1:])[()], path)
     asked_for = (Status.STEP_LIMIT,) if max_steps else ()
     callers.require(path.status, allow=(Status.RANK_DEFICIENT, Status.ILL_CONDITIONED, *asked_for))
@@ -169,7 +174,7 @@ def _paths(
     most: int | None,
     slots: int,
 ) -> Path:
-    """The paths of a chunk of tables."""
+    """The paths of a chunk of tables, with `Points` for coefficients."""
 
     def prepare(table: Data) -> tuple[Any, jax.Array, jax.Array]:
         problem = scaled(table, intercept)
@@ -187,8 +192,8 @@ def _paths(
 
     system, _ = jax.vmap(_sweeps.empty)(stack, rank, ridge)
     finite = jnp.isfinite(stack.total + system.norms.sum(axis=1))
-    coef = jnp.where((finite & ~invalid)[:, None, None], path.coef, jnp.nan)
-    last, penalty = coef[:, -1], path.penalties[:, -1]
+    last = jax.tree.map(lambda leaf: leaf[:, -1], path.points).dense(features)
+    penalty = path.penalties[:, -1]
     optimal = jax.vmap(_homotopy.is_optimal)(system, last, penalty)
     too_few = path.at_rank & (penalty == 0) & ((last != 0).sum(axis=1) < (most or 0))
     status = callers.first_failure(
@@ -198,5 +203,6 @@ def _paths(
         (~optimal, Status.ILL_CONDITIONED),
         (too_few, Status.RANK_DEFICIENT),
     )
-    intercepts = y_mean[:, None] - matmul(coef, x_mean[:, :, None])[:, :, 0]
-    return Path(path.penalties, coef, intercepts, path.length, status)
+    intercepts = y_mean[:, None] - jax.vmap(_knots.Points.times)(path.points, x_mean)
+    intercepts = jnp.where((finite & ~invalid)[:, None], intercepts, jnp.nan)
+    return Path(path.penalties, path.points, intercepts, path.length, status)

@@ -65,11 +65,11 @@ def _on_path(problem: Problem, tuning: str, rule: Rule, ridge: jax.Array | None 
     path = _knots.knots(moments, ridges, limits, rule=rule, steps=steps, slots=slots + 1)
 
     # A criterion is least at a knot. Folds have different knots, so they meet on a grid.
-    penalties, candidates = path.penalties[-1], path.coef
+    penalties, candidates = path.penalties[-1], path.points.dense(problem.features)
     if tuning == "cv":
         penalties = jnp.maximum(grid, penalties[-1])
         candidates = jax.vmap(_knots.interpolate, (0, 0, None))(
-            path.penalties, path.coef, penalties
+            path.penalties, candidates, penalties
         )
     index = _tuning.best(problem, tuning, candidates)
     coef, penalty = candidates[-1, index], penalties[index]
