@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
@@ -48,7 +49,13 @@ class Fit(Result):
         return of(np.asarray(self.coef))
 
     def predict(self, X: Any) -> Array:
-        """Each row's fitted value, or NaN if the fit failed. A DataFrame's columns go by name."""
+        """Each row's fitted value, or NaN if the fit failed; [model, row] for several models.
+
+        A DataFrame's columns go by name. X may be a SciPy sparse matrix.
+        """
+        if scipy.sparse.issparse(X):
+            _check_shape(self.coef, X := sparse_matrix(X), stacked=True)
+            return (X @ np.asarray(self.coef).T).T + np.asarray(self.intercept)[..., None]
         given = inputs.column_names(X)
         if self.names is not None and given is not None and given != self.names:
             if missing := [repr(name) for name in self.names if name not in given]:
@@ -67,6 +74,14 @@ class Fit(Result):
 
         names = inputs.labels(self.names, self.coef.shape[-1])
         return pd.DataFrame(np.reshape(self.coef, (-1, len(names))), columns=list(names))
+
+
+def sparse_matrix(X: Any) -> scipy.sparse.csr_array:
+    """A checked SciPy matrix, in float64."""
+    X = scipy.sparse.csr_array(X, dtype=np.float64)
+    if X.ndim != 2 or 0 in X.shape or not np.isfinite(X.data).all():
+        raise ValueError("A sparse X needs rows, columns and only finite entries. Correct it.")
+    return X
 
 
 def coefficients(coef: Any, X: Array, *, stacked: bool = False) -> Array:

@@ -14,7 +14,7 @@ from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import epsilon, matmul
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _sweeps
-from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero
+from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero, sparse_matrix
 from jaxstrijov.selection._least_squares import least_squares
 from jaxstrijov.selection._moments import Scaled, is_wide, scaled
 from jaxstrijov.selection._optimum import Vector, optimum
@@ -38,6 +38,7 @@ def ridge(X: Any, y: Any, penalty: Any, intercept: bool = True, *, weights: Any 
     sparse = scipy.sparse.issparse(X)
     penalty = inputs.number(penalty, "penalty", low=0, strict=sparse)
     if sparse:
+        X = sparse_matrix(X)
         table = with_targets(np.ones((X.shape[0], 1)), y, weights)
         return sparse_ridge(X, jax.tree.map(np.asarray, table), float(penalty), intercept)
     if is_zero(penalty):

@@ -14,7 +14,7 @@ from jaxstrijov.selection._fit import Fit
 # Each solve gains two digits, so only a problem that defeats the solver takes this many.
 _MOST_SOLVES = 12
 # How far a single fit's gradient must fall. Rounding ends the fall a few digits below.
-_TOLERANCE = 1e-11
+_TOLERANCE, _ROUNDING = 1e-11, 1e-15
 
 
 class Solution(NamedTuple):
@@ -48,10 +48,7 @@ def ridge_many(design: Iterative, y: jax.Array, weights: jax.Array, start: jax.A
 
 
 def sparse_ridge(X: Any, table: inputs.Data, penalty: float, intercept: bool) -> Fit:
-    """`ridge` for a SciPy matrix, whose checked targets and weights are in `table`."""
-    X = X.tocsr().astype(np.float64, copy=False)
-    if 0 in X.shape or not np.isfinite(X.data).all():
-        raise ValueError("A sparse X needs rows, columns and only finite entries. Correct it.")
+    """`ridge` for a checked SciPy matrix, whose targets and weights are in `table`."""
     y, weights = table.y.reshape(X.shape[0], -1), table.weights[:, None]
     # The tolerance is relative, so a large mean must not count toward it.
     mean = (weights * y).sum(axis=0) / weights.sum() * intercept
@@ -59,6 +56,8 @@ def sparse_ridge(X: Any, table: inputs.Data, penalty: float, intercept: bool) ->
     ridge = np.full((1 + X.shape[1], 1), penalty * weights.sum())
     ridge[0] = 0
     enough = _TOLERANCE * np.linalg.norm(abs(X).T @ np.abs(weights * y), axis=0)
+    # The intercept's gradient has its own rounding, however small X is.
+    enough = np.maximum(enough, _ROUNDING * intercept * np.abs(weights * y).sum(axis=0))
     with callers.float64():
         design = conjugate.iterative(np.full((len(y), 1), float(intercept)), X)
         start = np.zeros((len(ridge), y.shape[1]))

@@ -47,6 +47,15 @@ def test_sparse_and_dense_targets_equal_scikit_learn(intercept):
         fit = selection.ridge(form, y, 0.01, intercept, weights=weights)
         np.testing.assert_allclose(fit.coef, peer.coef_, atol=1e-8)
         np.testing.assert_allclose(fit.intercept, peer.intercept_, atol=1e-8)
+        np.testing.assert_allclose(fit.predict(form).T, peer.predict(X), atol=1e-7)
+    with pytest.raises(ValueError, match="X has 99 columns"):
+        fit.predict(form[:, 1:])
+
+
+def test_a_sparse_table_of_zeros_gives_the_mean():
+    _, y, weights = table(100)
+    fit = selection.ridge(scipy.sparse.csr_array((20, 100)), y, 0.01, weights=weights)
+    np.testing.assert_allclose(fit.intercept, np.average(y, axis=0, weights=weights))
 
 
 @pytest.mark.slow
