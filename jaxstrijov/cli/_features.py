@@ -29,7 +29,7 @@ def features(
     ] = None,
     primitives: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME,...", help="Such as kernels, shapelets, words or evidence."),
+        typer.Option(metavar="NAME,...", help="Such as statistics, kernels, shapelets or words."),
     ] = None,
     task: Annotated[str | None, typer.Option(metavar="classification|regression")] = None,
     method: Annotated[str | None, typer.Option(metavar="ridge|logistic")] = None,
@@ -126,13 +126,28 @@ class _Reader(NamedTuple):
         """The one series to forecast: the target, or else the table's only column of numbers."""
         from jaxstrijov._base.tables import find_column, read_table, split_target
 
-        table, _ = split_target(read_table(path, header=self.header), None, self.drop)
+        table = read_table(path, header=self.header)
+        _check_oldest_first(table, path)
+        table, _ = split_target(table, None, self.drop)
         if self.target is not None:
             return table[find_column(table, self.target)]
         numbers = table if table.shape[1] == 1 else table.select_dtypes("number")
         if numbers.shape[1] != 1:
             raise ValueError("Name the column to forecast with --target.")
         return numbers.iloc[:, 0]
+
+
+def _check_oldest_first(table: Any, path: Path) -> None:
+    """Many exports put the newest row first, and their forecast would run into the past."""
+    import pandas as pd
+
+    for name, ends in table.select_dtypes(exclude="number").iloc[[0, -1]].items():
+        first, last = pd.to_datetime(ends, errors="coerce", format="ISO8601", utc=True)
+        if first > last:
+            raise ValueError(
+                f"{path}: column {name!r} runs from {ends.iloc[0]} back to {ends.iloc[1]}. Sort "
+                "the rows with the oldest first."
+            )
 
 
 def _refuse(reason: str, **options: Any) -> None:
@@ -162,7 +177,7 @@ def _fit(
     from jaxstrijov import features
     from jaxstrijov._base import inputs
 
-    known = features.PRIMITIVES
+    known: dict[str, Any] = {**features.PRIMITIVES, "statistics": features.statistics}
     names = dict.fromkeys(entries(settings["primitives"]))
     settings["primitives"] = [
         known[inputs.choice(n, "A primitive", known)]() for n in names
@@ -206,8 +221,17 @@ def _predict(reader: _Reader, file: Path, saved: Path, out: Path | None) -> _Out
         model = model.after(reader.column(file))
         return _Outcome(model, {"forecast": model.to_frame()}, {}, model)
     schema = model.extractor.schema
+    if len(schema) == 1 and schema[0].kind == "series" and (reader.target or reader.drop):
+        reader = reader._replace(series=True)
     objects, y, _ = reader.objects(file, table=schema[0].kind != "series")
-    if len(schema) == 1 and hasattr(objects, "columns") and objects.shape[1] == 1:
+    if reader.series and objects.shape[1] > schema[0].longest > 0:
+        # A label or an id would pass for one more value of each series.
+        raise ValueError(
+            f"{file} has {objects.shape[1]:,} columns, but the model's series had at most "
+            f"{schema[0].longest:,} values. Name the others with --target or --drop. Series that "
+            "really are longer can come in a .ts file."
+        )
+    if len(schema) == 1 and not reader.header and len(getattr(objects, "columns", ())) == 1:
         # Without its labels, a file with no header numbers its one column differently.
         objects = objects.iloc[:, 0]
     result = model.predictions(objects)

@@ -14,7 +14,7 @@ from jaxstrijov._base.encoding import label
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study
-from jaxstrijov._base.text import plot_label
+from jaxstrijov._base.text import counted, plot_label
 from jaxstrijov.features._frame import Target
 from jaxstrijov.features._solving import class_logits
 
@@ -86,7 +86,7 @@ class Evaluation(Study):
         verdict = "is lower" if p < paired.LEVEL else "is not shown to be lower"
         model = self.model.report()
         quality: list[Table | str] = [
-            Table(f"Quality on {len(ours):,} held-out objects", self.to_frame()),
+            Table(f"Quality on {counted(len(ours), 'held-out object')}", self.to_frame()),
             f"The baseline always guesses the training {guess}. The model's {name} {verdict} "
             f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}).",
         ]

@@ -182,11 +182,11 @@ def read_training(objects: Any, y: Any) -> tuple[Fields, tuple[Field, ...]]:
     if callers.is_traced(list(fields.values())):
         raise ValueError("A vocabulary cannot be learnt under jit, vmap or grad. Learn it first.")
     if callers.from_jax(list(fields.values())):
-        return _objects.first_read(on_host(fields))
+        return _objects.first_read(_objects.Known(_on_host(fields), schema))
     return fields, schema
 
 
-def on_host(fields: Fields) -> Fields:
+def _on_host(fields: Fields) -> Fields:
     """The same fields without JAX arrays."""
     return {name: np.asarray(x) if isinstance(x, jax.Array) else x for name, x in fields.items()}
 
@@ -201,7 +201,7 @@ def learn(
     """Let each primitive learn from the fields that it takes."""
     if primitives is None:
         primitives = _defaults.choose(schema, _objects.count(fields), target is not None)
-    primitives = [primitives] if isinstance(primitives, Primitive) else list(primitives)
+    primitives = _flattened(primitives)
     if not primitives or not all(isinstance(entry, Primitive) for entry in primitives):
         raise ValueError(
             "primitives must be a list of at least one Primitive, such as [features.kernels()]."
@@ -218,6 +218,13 @@ def learn(
     if not blocks:
         raise ValueError("The primitives found no feature: the objects are empty or too few.")
     return Extractor(tuple(blocks))
+
+
+def _flattened(entry: Any) -> list[Any]:
+    """`statistics()` is a list, which may stand among single primitives."""
+    if isinstance(entry, str) or not np.iterable(entry):
+        return [entry]
+    return [leaf for part in entry for leaf in _flattened(part)]
 
 
 def _assigned(primitive: Primitive, schema: tuple[Field, ...]) -> list[tuple[Field, ...]]:

@@ -13,7 +13,7 @@ from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov.features import _extractor, _learning, _objects, _solving, _targets
 from jaxstrijov.features._extractor import Extractor
-from jaxstrijov.features._frame import Primitive
+from jaxstrijov.features._frame import Learnt, Primitive
 from jaxstrijov.features._model import Model
 from jaxstrijov.features._objects import Fields
 
@@ -129,12 +129,12 @@ class _Design:
             own = pieces[j]
             values = self.dense[:, start : (start := start + own[0].shape[1])]
             np.concatenate(own, out=values)
-            unit = np.finfo(np.result_type(own[0].dtype, np.float32)).eps
+            unit = float(np.finfo(np.result_type(own[0].dtype, np.float32)).eps)
             block = extractor.blocks[j]
             width = widths[block.fields]
             crowding = len(extractor.schema) > 1 and width > _CROWDING_COLUMNS
             wanted = np.sqrt(_FIELD_VARIANCE / width) if crowding else 1.0
-            self._rescale(values, spans[j], unit, wanted if block.learnt.standardise else None)
+            self._rescale(values, spans[j], block.learnt, unit, wanted)
             pieces[j].clear()
 
         self.sparse = None
@@ -146,12 +146,15 @@ class _Design:
             squares = np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) / rows
             self.spread[in_sparse] = np.sqrt(np.maximum(squares - matrix.mean(axis=0) ** 2, 0))
 
-    def _rescale(self, values: np.ndarray, span: slice, unit: float, wanted: float | None) -> None:
-        """Centre in place, and give every column that varies the `wanted` spread, if any."""
+    def _rescale(
+        self, values: np.ndarray, span: slice, learnt: Learnt, unit: float, wanted: float
+    ) -> None:
+        """Centre in place. If `learnt` asks, give every column that varies the `wanted` spread."""
         mean = values.mean(axis=0)
         values -= mean[None]
         spread = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
         varies = np.ptp(values, axis=0) > _ROUNDINGS * unit * np.abs(mean)
-        factor = varies * (1.0 if wanted is None else wanted / np.where(varies, spread, 1))
+        varies &= spread > learnt.resolution
+        factor = varies * (wanted / np.where(varies, spread, 1) if learnt.standardise else 1.0)
         values *= factor[None]
         self.mean[span], self.spread[span], self.factor[span] = mean, spread * varies, factor

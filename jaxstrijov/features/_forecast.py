@@ -36,6 +36,9 @@ _MOST_CELLS = 2**26
 _LEAST_REPEATS, _LEAST_CORRELATION, _STANDARD_ERRORS = 4, 0.3, 4
 # A shorter period wins if its misfit is within this share of the least.
 _NEARLY_AS_GOOD, _ROUNDING = 0.25, 1e-9
+# A new series is placed in time by a period of the fitted one's last values, and at least so many,
+# which may have been rounded to this share of their range.
+_LEAST_OVERLAP, _OVERLAP_TOLERANCE = 16, 1e-3
 
 
 class Forecaster(Study):
@@ -53,30 +56,52 @@ class Forecaster(Study):
     length: int = static()
     period: int = static()
 
-    def predict(self, series: Any = None) -> np.ndarray:
+    def predict(self, series: Any = None, *, offset: int | None = None) -> np.ndarray:
         """The next values [step] of the fitted series, or of `series`.
 
-        `series` must start when the fitted one did, or whole periods apart from it.
+        Args:
+            series: [time], such as the fitted series with newer values.
+            offset: How many steps after the fitted series it starts, which seasonal terms need to
+                know. By default that is found from where it holds the fitted series' last values.
         """
-        now = self if series is None else self.after(series)
+        now = self if series is None else self.after(series, offset=offset)
         return self._ahead({"history": now.recent[None], "time": [now.length - 1]})[0]
 
-    def predict_all(self, series: Any, start: int = 0) -> np.ndarray:
+    def predict_all(self, series: Any, start: int = 0, *, offset: int | None = None) -> np.ndarray:
         """The forecasts [origin, step] from each time, from `start` on, that ends a full window."""
-        return self._ahead(self._objects(read_series(series), start))
+        return self._ahead(self._objects(read_series(series), start, offset))
 
-    def transform(self, series: Any, start: int = 0) -> np.ndarray:
+    def transform(self, series: Any, start: int = 0, *, offset: int = 0) -> np.ndarray:
         """The design matrix for the same origins. The row for a time sees no later value."""
-        return self.model.transform(self._objects(read_series(series), start))
+        return self.model.transform(self._objects(read_series(series), start, offset))
 
-    def _objects(self, values: np.ndarray, first: int) -> dict[str, Any]:
+    def _objects(self, values: np.ndarray, first: int, offset: int | None) -> dict[str, Any]:
         if len(values) < len(self.recent):
             raise ValueError(
                 f"This forecaster needs the last {len(self.recent):,} values, but the series has "
                 f"{len(values):,}. Give a longer one."
             )
         first = max(inputs.count(first, "start", 0, len(values) - 1), len(self.recent) - 1)
-        return _windows(values, len(self.recent), first, len(values))
+        objects = _windows(values, len(self.recent), first, len(values))
+        offset = self._offset(values) if offset is None else inputs.count(offset, "offset", 0)
+        return objects | {"time": objects["time"] + offset}
+
+    def _offset(self, values: np.ndarray) -> int:
+        """How many steps after the fitted series `values` start, if the model reads the time."""
+        if all(field.name != "time" for field in self.model.extractor.schema):
+            return 0
+        last = self.recent[-max(self.period, _LEAST_OVERLAP) :]
+        tolerance = _OVERLAP_TOLERANCE * np.ptp(last)
+        starts = np.arange(len(values) - len(last) + 1)
+        for step, value in enumerate(last):
+            starts = starts[np.abs(values[starts + step] - value) <= tolerance]
+        if not len(starts):
+            raise ValueError(
+                "This forecaster needs to know where in its season the series stands, but the "
+                f"series does not hold the last {len(last):,} values of the fitted one. Include "
+                "them, or fit again. In Python, offset= can say how many steps later it starts."
+            )
+        return int(min(self.length - len(last) - starts, key=abs))
 
     def _ahead(self, objects: dict[str, Any]) -> np.ndarray:
         return self.model.scores(objects) + objects["history"][:, -1:]
@@ -87,11 +112,12 @@ class Forecaster(Study):
 
         save(self, Path(path))
 
-    def after(self, series: Any) -> "Forecaster":
+    def after(self, series: Any, *, offset: int | None = None) -> "Forecaster":
         """The same model, set to forecast from the end of `series`; see `predict`."""
         values = read_series(series)
-        recent = self._objects(values, len(values) - 1)["history"][0]
-        return dataclasses.replace(self, recent=recent.copy(), length=len(values))
+        last = self._objects(values, len(values) - 1, offset)
+        length = int(last["time"][0]) + 1
+        return dataclasses.replace(self, recent=last["history"][0].copy(), length=length)
 
     def to_frame(self) -> pd.DataFrame:
         """The forecast for each step."""

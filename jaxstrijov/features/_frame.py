@@ -66,6 +66,8 @@ class Learnt:
         least_length: The shortest series that it accepts.
         standardise: Whether the model rescales its columns. Sparse ones never are.
         training: Rows that stand in for the training objects' own, which have seen their targets.
+        resolution: For each column or for all, the standard deviation up to which it varies only by
+            rounding. The model gives such a column no weight.
     """
 
     columns: Sequence[str]
@@ -74,6 +76,7 @@ class Learnt:
     least_length: int = 1
     standardise: bool = True
     training: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    resolution: np.ndarray | float = dataclasses.field(default=0.0, repr=False)
 
 
 @dataclasses.dataclass(frozen=True)

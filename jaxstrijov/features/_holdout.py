@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 from jaxstrijov.features import _extractor, _objects, _targets
 from jaxstrijov.features._evaluation import Evaluation
@@ -30,7 +31,7 @@ def hold_out(
     The split is random within each class. Everything is learnt from the training part alone. The
     arguments are those of `fit`.
     """
-    fields, _ = _extractor.read_training(objects, y)
+    fields, schema = _extractor.read_training(objects, y)
     count = _objects.count(fields)
     target = _targets.read_target(y, count, task)
     strata = target.strata
@@ -41,6 +42,7 @@ def hold_out(
         raise ValueError(f"{count} objects are too few to hold any out. Add more of each class.")
     y, task = target.values, "regression"
     if target.classes is not None:
-        y, task = np.array(target.classes, object)[strata], "classification"
-    model = fit(_objects.take(fields, ~held), y[~held], primitives, seed, task=task, **options)
-    return model.evaluate(_objects.take(fields, held), y[held])
+        # A categorical keeps the order of the classes.
+        y, task = pd.Categorical.from_codes(strata, list(target.classes)), "classification"
+    training, test = (_objects.Known(_objects.take(fields, rows), schema) for rows in (~held, held))
+    return fit(training, y[~held], primitives, seed, task=task, **options).evaluate(test, y[held])

@@ -48,6 +48,7 @@ def validation_loss(
     """
     inputs.choice(method, "method", METHODS)
     penalty = inputs.number(penalty, "penalty", 0, strict=True)
+    inputs.check_aligned(design=design, y=y, held_out=held_out)
     design = inputs.matrix(design, y, held_out, penalty)
     held_out = inputs.per_row(held_out, "held_out", design)
     y = jnp.asarray(y, design.dtype) if callers.from_jax(design) else inputs.numeric(y, "y")

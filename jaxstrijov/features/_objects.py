@@ -32,12 +32,20 @@ class Field(NamedTuple):
     longest: int = 0
 
 
+class Known(dict[str, Any]):
+    """Fields that were read before. They keep their kinds, and their rows pair up by position."""
+
+    def __init__(self, fields: Fields, schema: tuple[Field, ...]) -> None:
+        super().__init__(fields)
+        self.kinds = {field.name: field.kind for field in schema}
+
+
 def first_read(objects: Any) -> tuple[Fields, tuple[Field, ...]]:
     """The fields of the training objects, and the kind of each."""
     fields, schema = {}, []
     named = _named(objects)
     for name, values in ({"": objects} if named is None else named).items():
-        kind = _kind(values, alone=named is None)
+        kind = objects.kinds[name] if isinstance(objects, Known) else _kind(values, named is None)
         name = kind if named is None else name
         fields[name] = values = _checked(values, name, kind)
         if kind == "series":
@@ -69,7 +77,10 @@ def read(objects: Any, schema: tuple[Field, ...]) -> Fields:
 def check_aligned(objects: Any, y: Any) -> None:
     """Refuse pandas fields and targets whose rows stand in different orders."""
     parts = objects if isinstance(objects, Mapping) else {"objects": objects}
-    inputs.check_aligned(**{**{str(name): part for name, part in parts.items()}, "y": y})
+    # A field may be called y too.
+    named = {"objects['y']" if name == "y" else str(name): part for name, part in parts.items()}
+    if not isinstance(objects, Known):
+        inputs.check_aligned(**named, y=y)
 
 
 def count(fields: Fields) -> int:
@@ -117,7 +128,8 @@ def _aligned(fields: Fields) -> Fields:
 
 
 def _size(values: Any, name: str) -> int:
-    if isinstance(values, str) or not hasattr(values, "__len__") or len(values) == 0:
+    indexed = hasattr(values, "__len__") and hasattr(values, "__getitem__")
+    if not indexed or isinstance(values, str | Mapping) or len(values) == 0:
         raise ValueError(f"{name} must be a list or an array of at least one object.")
     return len(values)
 

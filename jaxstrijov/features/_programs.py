@@ -56,7 +56,7 @@ class Program(Result):
             )
         values = jax.tree.leaves(items)[0]
         item_bytes = (_HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * values.size // len(values)
-        function = functools.partial(_rows, self.stages, self.heavy and batch.on_cpu())
+        function = functools.partial(_rows, self.stages, self.heavy)
         return batch.map(
             function, items, *shared, item_bytes=item_bytes, vectorised=True, label="Features"
         )
@@ -64,7 +64,7 @@ class Program(Result):
 
 def _rows(
     stages: tuple[_Stage, ...],
-    in_turn: bool,
+    heavy: bool,
     items: Any,
     parameters: list[Parameters],
     arrays: list[dict[str, jax.Array]],
@@ -75,4 +75,4 @@ def _rows(
             for stage, own, vocabulary in zip(stages, parameters, arrays, strict=True)
         ]
 
-    return jax.lax.map(one, items) if in_turn else jax.vmap(one)(items)
+    return jax.lax.map(one, items) if heavy and batch.on_cpu() else jax.vmap(one)(items)

@@ -11,7 +11,7 @@ from jaxstrijov._base.encoding import label
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
-from jaxstrijov._base.text import listed, plot_label
+from jaxstrijov._base.text import counted, listed, plot_label
 from jaxstrijov.features._solving import class_logits
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ class Predictions(Study):
         if self.classes:
             frame = frame[["prediction"]].assign(probability=frame.iloc[:, 1:].max(axis=1))
         title = "In order" if len(frame) <= _PRINTED else f"The first {_PRINTED}"
-        return Report(f"Predictions for {len(frame):,} objects", [Table(title, frame[:_PRINTED])])
+        table = Table(title, frame[:_PRINTED])
+        return Report(f"Predictions for {counted(len(frame), 'object')}", [table])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A histogram of the predicted amounts, or of the predicted classes' probabilities."""
@@ -89,6 +90,14 @@ def _effect_unit(model: "Model") -> str:
     )
 
 
+def _unrepeated(model: "Model") -> list[str]:
+    """The categories whose bins hold less than half of the training rows."""
+    if all(block.primitive.name != "evidence" for block in model.extractor.blocks):
+        return []
+    rows = model.evidence().groupby("field", sort=False)["rows"].sum()
+    return [repr(name) for name in rows.index[2 * rows < model.objects]]
+
+
 def model_report(model: "Model") -> Report:
     """What was fitted to what, and which features matter."""
     kinds: dict[str, list[str]] = {}
@@ -101,10 +110,15 @@ def model_report(model: "Model") -> Report:
         title = f"{model.method.capitalize()} classifier of {names}"
     read_as = [f"as {kind}: {listed(names, most=5)}" for kind, names in kinds.items()]
     parts: list[Table | str] = [
-        f"Fitted to {model.objects:,} objects, with {len(model.spread):,} features and the penalty "
-        f"{model.penalty:.2g}."
+        f"Fitted to {model.objects:,} objects, with {counted(len(model.spread), 'feature')} and "
+        f"the penalty {model.penalty:.2g}."
         + (f" Read {'; '.join(read_as)}." if len(model.extractor.schema) > 1 else ""),
     ]
+    if idle := _unrepeated(model):
+        parts.append(
+            f"Most values of {listed(idle, most=5)} occur only once, and so get no weight. That "
+            "suits an id. Convert dates, and amounts with units, to plain numbers."
+        )
     if len(model.losses):
         tenth = max(len(model.losses) // 10, 1)
         first, last = (pd.Series(x).mean() for x in (model.losses[:tenth], model.losses[-tenth:]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import divide, matmul, root
-from jaxstrijov.features import _sorting, _windows
+from jaxstrijov.features import _objects, _sorting, _windows
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 from jaxstrijov.features._windows import per_channel
 
@@ -17,11 +17,25 @@ from jaxstrijov.features._windows import per_channel
 _LEAST_LENGTH = 3
 # A band's share of the variance is counted from here, so that its logarithm is finite.
 _LEAST_POWER = 1e-6
+# Normalised series were often stored in float32 or with six decimals.
+_STORED_PRECISION = 1e-6
+# The typical length and standard deviation are those of the first so many series.
+_SAMPLED_SERIES = 1000
 
 
 def statistics() -> list[Primitive]:
     """Moments, quantiles, histogram, autocorrelation, spectrum bands and trend: 46 a channel."""
     return [moments(), quantiles(), histogram(), autocorrelation(), bands(), trend()]
+
+
+def _resolution(series: Any, powers: Sequence[int], factors: Any = 1) -> np.ndarray:
+    """The rounding in columns of the size of the series' spread to `powers`, times `factors`.
+
+    The means of centred series are rounding noise. If a model stretched that to unit variance, the
+    same series rounded otherwise would lie millions of standard deviations away.
+    """
+    spread = np.median([one.std(axis=1, dtype=float) for one in series[:_SAMPLED_SERIES]], axis=0)
+    return _STORED_PRECISION * (spread[:, None] ** np.array(powers) * factors).ravel()
 
 
 @picklable
@@ -30,7 +44,8 @@ def moments() -> Primitive:
     names = "mean", "standard deviation", "skewness", "kurtosis"
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        return Learnt(per_channel(series, names), least_length=_LEAST_LENGTH)
+        resolution = _resolution(series, (1, 1, 0, 0))
+        return Learnt(per_channel(series, names), least_length=_LEAST_LENGTH, resolution=resolution)
 
     return Primitive("moments", learn, _moments)
 
@@ -50,7 +65,8 @@ def quantiles(levels: Sequence[float] = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.9
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
         names = [f"quantile {level:g}" for level in checked]
-        return Learnt(per_channel(series, names), {"levels": checked})
+        resolution = _resolution(series, [1] * len(checked))
+        return Learnt(per_channel(series, names), {"levels": checked}, resolution=resolution)
 
     return Primitive("quantiles", learn, _quantiles)
 
@@ -122,7 +138,7 @@ def bands(count: int = 8) -> Primitive:
     count = inputs.count(count, "count", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        length = max(np.median([one.shape[1] for one in series[:1000]]), 4)
+        length = max(np.median(_objects.lengths(series[:_SAMPLED_SERIES])), 4)
         edges = np.geomspace(1 / length, 1 / 2, count + 1)
         start = {
             "frequency": np.log(edges[1:] * edges[:-1]) / 2,
@@ -150,7 +166,9 @@ def trend() -> Primitive:
     names = "slope", "intercept", "correlation with time", "slope's error", "mean absolute change"
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        return Learnt(per_channel(series, names), least_length=_LEAST_LENGTH)
+        step = 1 / _objects.lengths(series).max()
+        resolution = _resolution(series, (1, 1, 0, 1, 1), np.array([step, 1, 1, 0, 0]))
+        return Learnt(per_channel(series, names), least_length=_LEAST_LENGTH, resolution=resolution)
 
     return Primitive("trend", learn, _trend)
 

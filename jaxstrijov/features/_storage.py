@@ -6,6 +6,7 @@ Every later release must read version 1, and give the same rows for it. So a bui
 
 import io
 import json
+import lzma
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from jaxstrijov.features._objects import Field
 _FORMAT, _VERSION = "jaxstrijov.features", 1
 _ARRAYS = ("coef", "intercept", "spread", "baseline", "penalty", "losses")
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, MemoryError),
     *(ValueError, LookupError, TypeError, AttributeError),
 )
 
@@ -102,8 +103,10 @@ def load(path: str | Path, primitives: Sequence[Primitive] = ()) -> Any:
         f"{path} is damaged, or is no saved features model. Copy it again, or fit and save anew."
     )
     try:
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        if size > decoding.MAX_BYTES:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        size = sum(member.file_size for member in archive.infolist())
+        # NumPy trusts an array's header, and may stop reading before the checksum.
+        if size > decoding.MAX_BYTES or archive.testzip() is not None:
             raise damaged
         arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
         description = json.loads(arrays["model"].tobytes())

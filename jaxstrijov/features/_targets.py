@@ -34,8 +34,10 @@ def read_target(y: Any, objects: int, task: str | None) -> Target:
     labels = [
         value.strip() if isinstance(value, str) else value for value in y.iloc[first].tolist()
     ]
-    if not 2 <= len(labels) <= min(_MOST_CLASSES, max(objects - 1, 2)):
-        remedy = "If it holds amounts, set task to regression; otherwise merge rare classes."
+    # A label for each object is more likely an id than a class, unless the caller says otherwise.
+    if not 2 <= len(labels) <= min(_MOST_CLASSES, max(objects - (task is None), 2)):
+        remedy = "If it holds amounts, set task to regression; otherwise merge rare classes"
+        remedy += "." if len(labels) > _MOST_CLASSES else ", or set task to classification."
         raise ValueError(
             f"The target has {len(labels):,} different {'value' if len(labels) == 1 else 'values'} "
             f"in {objects:,} objects, such as {labels[0]!r}. "
@@ -79,7 +81,10 @@ def generator_of(seed: int | jax.Array, *path: int) -> np.random.Generator:
 
 def _shaped(y: Any, objects: int) -> pd.Series | pd.DataFrame:
     y = np.asarray(y) if isinstance(y, jax.Array) else y
-    shape = np.shape(y)
+    try:
+        shape = np.shape(y)
+    except ValueError:
+        raise ValueError("The rows of y differ in length. Give each object one label.") from None
     if shape[:1] != (objects,) or len(shape) > 2 or 0 in shape:
         raise ValueError(
             f"y needs a value for each of the {objects:,} objects, but its shape is {shape}."
@@ -96,8 +101,10 @@ def _are_amounts(y: pd.Series) -> bool:
     distinct = pd.Series(y.dropna().unique())
     if y.dtype.kind not in "iuf":
         # Numbers with a typing error must get their message, and not become classes.
-        mostly = pd.to_numeric(distinct, errors="coerce").notna().mean() > 1 / 2
-        if not (mostly and len(distinct) > _FEW_CLASSES):
+        numbers = pd.to_numeric(distinct, errors="coerce")
+        # Whole numbers that are written as text are names, as other libraries' loaders give them.
+        names = pd.api.types.infer_dtype(y) == "string" and (numbers % 1 == 0).all()
+        if names or not (numbers.notna().mean() > 1 / 2 and len(distinct) > _FEW_CLASSES):
             return False
     values = np.unique(inputs.numeric(y, "y"))
     if len(values) <= 2 or (values % 1).any():

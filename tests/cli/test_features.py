@@ -29,6 +29,8 @@ def test_fit_save_and_predict_a_table(command, loans, tmp_path):
     loans.drop(columns="Bad").to_csv(new := tmp_path / "new.csv", index=False)
     assert "Predictions for 80" in command("features", new, "--model", saved, "--out", out).output
     assert pd.read_csv(out / "features_predictions.csv")["prediction"].equals(loans["Bad"])
+    loans[["Bad"]].to_csv(new, index=False)
+    assert "lack '=home'" in command("features", new, "--model", saved).output
 
 
 def test_series_read_alike_from_ts_tsv_and_csv(command, tmp_path):
@@ -46,6 +48,20 @@ def test_series_read_alike_from_ts_tsv_and_csv(command, tmp_path):
 
     assert run("a.ts") == run("a.tsv") == run("a.csv", "--series", "--target", "label")
     assert run("a.ts")["importance"][0]["feature"] == "standard deviation"
+
+    saved = tmp_path / "model.npz"
+    quality = run("a.ts", "--save", saved, "--primitives", "statistics")["quality"]
+    words = "features", tmp_path / "a.csv", "--model", saved, "--json"
+    assert json.loads(command(*words, "--target", "label").output)["quality"] == quality
+    assert "has 31 columns" in command(*words, "--series").output
+
+
+def test_a_series_with_the_newest_row_first_is_refused(command, tmp_path):
+    days = pd.date_range("2024-01-01", periods=80)[::-1]
+    pd.DataFrame({"day": days, "load": range(80)}).to_csv(path := tmp_path / "a.csv", index=False)
+    result = command("features", path, "--horizon", 2)
+    assert result.exit_code == 2
+    assert "from 2024-03-20 back to 2024-01-01" in result.output
 
 
 @pytest.mark.slow

@@ -23,7 +23,21 @@ def test_trend_and_season_continue(forecaster, tmp_path):
     np.testing.assert_array_equal(
         features.load(tmp_path / "model.npz").predict(), forecaster.predict()
     )
-    np.testing.assert_allclose(forecaster.predict(SERIES[:200]), TRUTH[200:206], atol=0.5)
+    np.testing.assert_allclose(forecaster.predict(SERIES[:200], offset=0), TRUTH[200:206], atol=0.5)
+
+
+def test_a_series_that_starts_later_keeps_its_season(forecaster):
+    longer = np.r_[SERIES, TRUTH[240:242]]
+    expected = forecaster.predict(longer)
+    np.testing.assert_allclose(forecaster.predict(longer[201:].round(2)), expected, atol=0.02)
+    np.testing.assert_allclose(forecaster.predict_all(longer[201:], 40)[0], expected)
+    np.testing.assert_allclose(forecaster.after(longer[201:]).predict(longer[203:]), expected)
+    assert forecaster.after(longer[201:]).length == 242
+    with pytest.raises(ValueError, match="where in its season"):
+        forecaster.predict(SERIES[1:200])
+    np.testing.assert_allclose(
+        forecaster.predict(SERIES[1:200], offset=1), TRUTH[200:206], atol=0.5
+    )
 
 
 def test_the_row_for_a_time_ignores_later_values(forecaster):

@@ -67,6 +67,8 @@ def test_the_defaults_combine_series_text_and_table(bumps, messages):
         ([0.5, 1.5, 2.5, 0.5], None),
         (np.arange(100) // 2 + 18, None),
         ([120, 340, 90], None),
+        ([str(100 + j // 2 * 7) for j in range(24)], tuple(str(100 + j * 7) for j in range(12))),
+        ([str(j / 8) for j in range(24)], None),
     ],
 )
 def test_the_values_decide_between_classes_and_amounts(y, classes):
@@ -99,3 +101,51 @@ def test_a_large_dense_fit_by_conjugate_gradients_is_the_same_ridge(bumps, monke
     design = model.transform(X) / np.where(model.spread > 0, model.spread, np.inf)
     peer = Ridge(64 * model.penalty).fit(design, y + X[:, 0, 0])
     np.testing.assert_allclose(model.predict(X), peer.predict(design), atol=1e-5)
+
+
+def test_normalised_series_predict_alike_however_they_were_rounded(bumps):
+    X, y = bumps(32, 0)
+    X /= X.std(axis=2, keepdims=True)
+    model = features.fit(X, y, [features.moments()])
+    assert not model.coef[0, :2].any()
+    np.testing.assert_allclose(model.scores(X.round(5)), model.scores(X), atol=1e-3)
+    # Small units, and levels far apart, are no rounding.
+    X, y = bumps(32, 0)
+    apart = 1e-15 * (X + 1e7 * np.arange(32)[:, None, None])
+    assert features.fit(apart, y, [features.moments()]).coef.all()
+
+
+def test_each_class_may_have_one_object_if_the_task_says_so(bumps):
+    X, _ = bumps(32, 0)
+    model = features.fit(X, np.arange(32), SMALL, task="classification")
+    assert (model.predict(X) == np.arange(32)).mean() > 0.9
+
+
+def test_holding_out_reads_the_objects_as_a_fit_does():
+    y = pd.Categorical(["low", "high"] * 16, ["low", "high"])
+    names = [f"{'anna' if j % 2 else 'boris'}{j}" for j in range(32)]
+    found = features.hold_out(names, y, method="ridge")
+    assert found.model.extractor.schema[0].kind == "text"
+    assert found.model.classes == ("low", "high")
+    assert found.to_frame()["model"][0] == 1
+    mixed = {"a": list(range(32)), "b": pd.Series(np.arange(32) % 2, range(5, 37))}
+    assert features.hold_out(mixed, y, [features.numbers()], method="ridge").model.objects == 24
+
+
+def test_pandas_rows_must_stand_in_one_order():
+    column = pd.Series([1.0, 2.0, 4.0, 3.0])
+    with pytest.raises(ValueError, match="different indexes"):
+        features.extractor({"x": column, "y": column[::-1]})
+    with pytest.raises(ValueError, match="different indexes"):
+        features.validation_loss(column.to_frame(), column[::-1], [0, 0, 0, 1])
+
+
+def test_a_list_of_primitives_may_stand_among_others(bumps):
+    nested = features.extractor(bumps(32, 0)[0], None, [features.fourier(), features.statistics()])
+    assert len(nested.columns) == 4 + 46
+
+
+def test_the_report_names_a_column_that_never_repeats():
+    X = pd.DataFrame({"loan": [f"${j}00" for j in range(32)], "home": ["own", "rent"] * 16})
+    model = features.fit(X, np.arange(32) % 2, method="ridge")
+    assert "Most values of 'loan' occur only once" in str(model)

@@ -229,3 +229,18 @@ def test_gradients_in_the_series_agree_with_finite_differences(smooth, x64):
     gradient = jax.jit(jax.grad(lambda X: smooth.transform(X).sum()))(jnp.asarray(X))
     up, down = (smooth.transform(X + step * direction).sum() for step in (1e-7, -1e-7))
     assert np.sum(np.array(gradient) * direction) == pytest.approx((up - down) / 2e-7, rel=1e-5)
+
+
+def test_a_checkpoint_sees_the_same_program_on_any_device(bumps, monkeypatch):
+    X, _ = bumps(32, 0)
+    extractor, bound = features.extractor(X, primitives=[features.kernels(1)]), []
+
+    def record(function, items, *shared, **options):
+        bound.append(function.args)
+        return [np.zeros((32, len(extractor.columns)))]
+
+    monkeypatch.setattr("jaxstrijov.batch.map", record)
+    for on_cpu in (True, False):
+        monkeypatch.setattr("jaxstrijov.batch.on_cpu", lambda on_cpu=on_cpu: on_cpu)
+        extractor.transform(X)
+    assert bound[0] == bound[1]

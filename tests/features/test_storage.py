@@ -87,7 +87,10 @@ def test_damage_gets_one_message(tmp_path):
     features.load(write(path)).save(path)
     whole = path.read_bytes()
     flipped = whole[:100] + bytes([whole[100] ^ 255]) + whole[101:]
-    for content in (b"", b"a,b\n1,2\n", whole[: len(whole) // 2], flipped):
+    # The zip directory then names bzip2 or LZMA as the compression.
+    at = whole.index(b"PK\x01\x02") + 10
+    misnamed = [whole[:at] + bytes([method]) + whole[at + 1 :] for method in (12, 14)]
+    for content in (b"", b"a,b\n1,2\n", whole[: len(whole) // 2], flipped, *misnamed):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="is damaged, or is no saved features model"):
             features.load(path)

@@ -113,6 +113,8 @@ def test_a_formula_outside_its_domain_leaves_the_gradient_finite():
         (lambda X, y: (X, y, [features.numbers]), "must be a list of at least one Primitive"),
         (lambda X, y: ({"a": [1, 2, 3], "b": [1, 2]}, y), "'a' has 3 and 'b' has 2"),
         (lambda X, y: (X["age"], y), "use features.forecast"),
+        (lambda X, y: (set(X["id"]), y), "must be a list or an array"),
+        (lambda X, y: (X[:3], [[1], [1, 2], [3]]), "rows of y differ in length"),
     ],
 )
 def test_bad_input_is_named(applications, change, message):
