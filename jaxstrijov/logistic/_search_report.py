@@ -184,7 +184,7 @@ def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
     curves.set_title(f"The best subset for {plot_label(search.roc.event)}")
     growth.set(xlabel="Features", ylabel="AUC", title="The best subset of each size")
     growth.xaxis.set_major_locator(MaxNLocator(integer=True))
-    growth.legend(frameon=False)
+    growth.legend(frameon=False, loc="lower right")
     features = search.to_frame("features").head(_FEATURES_SHOWN).iloc[::-1]
     position = np.arange(len(features))
     columns = _shares(search) or {"share_of_top": "all subsets"}
@@ -192,8 +192,10 @@ def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
     for place, (column, label) in enumerate(columns.items()):
         middle, colour = position + 0.4 - (place + 0.5) * height, COLOURS[column != "share_of_top"]
         shares.barh(middle, features[column], height, color=colour, label=label)
-    shares.legend(loc="lower right")
+    # The legend gets a strip of its own, because bars may fill the whole width.
+    shares.set_ylim(-0.5 - len(features) / 10, len(features) - 0.5)
+    shares.legend(frameon=False, loc="lower center", ncols=2, fontsize="small")
     shares.set_yticks(position, map(plot_label, features["feature"]))
-    shares.set(xlim=(0, 1), xlabel="Share that hold the feature")
+    shares.set(xlim=(0, 1), xlabel="Share with the feature")
     shares.set_title("Which features recur")
     return axes

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from jaxstrijov.samplesize._answer import Answer, Curve
     from jaxstrijov.samplesize._plan import Plan
 
+# At this slope, a model's log odds are twice as extreme as they should be.
+_POOR_SLOPE = 0.5
 _VERDICTS = (
     '"Reached" means that the pilot is already this large. "Extrapolated" means that the size lies '
     "beyond the pilot, and rests on its shrunken model."
@@ -118,6 +120,11 @@ def _spread(answer: "Answer") -> str:
             f"In nine studies of this size out of ten, the {curve.name.removeprefix('mean ')} lies "
             f"between {curve.low[at]:.2g} and {curve.high[at]:.3g}."
         )
+    if curve.name == "mean calibration slope" and curve.low[at] < _POOR_SLOPE:
+        sentences.append(
+            "So the average hides many badly calibrated models: plan with an assurance, such as "
+            "0.8, in its place."
+        )
     if curve.failed[at]:
         sentences.append(f"{curve.failed[at]:.1%} of the simulated studies had no fit.")
     return " ".join(sentences)
@@ -171,7 +178,7 @@ def plan_report(plan: "Plan") -> Report:
     if answer.n is not None:
         finding = f"Recruit {_finding(answer)}"
         if answer.n <= (setting.rows or 0):
-            finding = f"The pilot is already large enough: the model needs {_finding(answer)}"
+            finding = f"The pilot is already as large as the goal needs: {_finding(answer)}"
         parts = [f"{finding} {_spread(answer)}".strip(), *_parts(answer)]
     if plan.assumed:
         advice = "Enlarge the pilot, or plan for an AUC that other studies support."

@@ -117,3 +117,10 @@ def test_a_size_under_an_assumption_names_the_goal_that_binds(pilot):
     assert "derived from the outcome" in str(plan)
     assert "Riley's last two criteria" in plan.assumptions
     assert "overall risk" in plan.plot()[0].get_legend().get_texts()[1].get_text()
+
+
+def test_a_mean_slope_that_hides_poor_studies_is_pointed_out(pilot):
+    people = samplesize.pilot_population(*pilot)
+    for slope, poor in ((0.6, True), (0.95, False)):
+        answer = samplesize.required_size(people, samplesize.calibration(slope))
+        assert ("plan with an assurance" in " ".join(str(answer).split())) == poor
