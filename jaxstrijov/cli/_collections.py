@@ -1,6 +1,7 @@
 """What `discover` and `evaluate` share: the options that read a collection, and the exports."""
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,7 +17,10 @@ Depth = Annotated[int, typer.Option(min=0, help="Documents that count for a quer
 Language = Annotated[str, typer.Option(help="The language of the stemmer, or 'none'.")]
 StopWords = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Words to drop.  [default: for English, function words]"),
+    typer.Option(
+        metavar="FILE",
+        help="Words to drop; # or | begins a comment.  [default: English function words]",
+    ),
 ]
 Split = Annotated[
     str | None,
@@ -29,7 +33,8 @@ def read(folder: str, language: str, stop_words: Path | None, split: str | None)
     from jaxstrijov import ranking
     from jaxstrijov._base.decoding import read_text
 
-    words = None if stop_words is None else [read_text(stop_words)]
+    # Lucene's lists begin a comment with #, and Snowball's with |.
+    words = None if stop_words is None else [re.sub(r"[#|][^\r\n]*", "", read_text(stop_words))]
     analyzer = ranking.Analyzer(None if language.lower() == "none" else language.lower(), words)
     return ranking.read_collection(folder, analyzer, split=split)
 

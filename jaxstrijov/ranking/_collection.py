@@ -69,7 +69,9 @@ class Collection:
             documents: Texts by id, or `(id, text)` pairs. Ids are compared as strings.
             queries: The same.
             qrels: `{query: {document: grade}}`, `{query: relevant documents}`, or rows of
-                `(query, document, grade)`. A grade of 1 or more is relevant.
+                `(query, document, grade)`, such as a DataFrame, whose columns are taken by name
+                where they are called `query_id`, `doc_id`, `relevance` or the like. A grade of 1
+                or more is relevant.
             analyzer: Turns a text into its terms; by default `Analyzer()`, for English.
             name: What reports call it.
 
@@ -122,9 +124,9 @@ class Collection:
             "The postings have no column cf, so it is estimated from their tf."
         )
 
-    def select(self, queries: Iterable[str]) -> "Collection":
+    def select(self, queries: str | Iterable[Any]) -> "Collection":
         """The same collection with only these of its queries."""
-        wanted = set(map(str, queries))
+        wanted = {queries} if isinstance(queries, str) else set(map(str, queries))
         if unknown := wanted - self.qrels.keys():
             raise ValueError(f"{self.name} has no judged query {min(unknown)!r}.")
         if len(wanted) == len(self.qrels):
@@ -156,6 +158,13 @@ class Collection:
             f"Collection({self.name!r}, {self.size:,} documents, {len(self.qrels):,} queries, "
             f"{len(self.postings.tf):,} postings)"
         )
+
+
+def one_collection(given: Collection) -> Collection:
+    """A collection, checked to be one."""
+    if not isinstance(given, Collection):
+        raise ValueError("Pass one Collection; read_collection reads a folder.")
+    return given
 
 
 def as_collections(given: Collection | Iterable[Collection]) -> list[Collection]:

@@ -8,12 +8,13 @@ import numpy as np
 from jaxstrijov._base import paired, plots
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
-from jaxstrijov._base.text import plot_label
+from jaxstrijov._base.text import listed, plot_label
 from jaxstrijov.ranking import _scoring
-from jaxstrijov.ranking._collection import Collection
+from jaxstrijov.ranking._collection import Collection, one_collection
 from jaxstrijov.ranking._engine import engine_objection
 from jaxstrijov.ranking._leaves import bm25, dirichlet, lgd, parse
 from jaxstrijov.ranking._measures import Measures, measure_run
+from jaxstrijov.ranking._qrels import Ids
 from jaxstrijov.superposition import Formula
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TITLES = {"map": "MAP", "ndcg": "nDCG@10", "precision": "P@10", "judged": "judged@10"}
-_SIGNIFICANCE = 0.05
 
 
 def baselines(collection: Collection) -> dict[str, Formula]:
@@ -85,14 +85,16 @@ class Comparison(Study):
             )
             for ranker in self.rankers:
                 frame[ranker] = [self.of(ranker)[owners == name].mean() for name in names]
-            tables.append(Table(f"{TITLES[self.measure]} by collection", frame))
+            tables.append(
+                Table(f"{TITLES[self.measure]} by collection", frame, users_headings=True)
+            )
         return tables
 
-    def verdict(self, ranker: str) -> str:
-        """Whether a ranker beats the reference, in words."""
+    def verdict(self, ranker: str, subject: str | None = None) -> str:
+        """Whether a ranker beats the reference, in a sentence about it or about `subject`."""
         gains = self.of(ranker) - self.of(self.reference)
         gain, p = paired.estimate(gains), self.p_value(ranker)
-        if p < _SIGNIFICANCE:
+        if p < paired.LEVEL:
             finding = f"is better than {self.reference}"
         elif gain.mean > 0:
             finding = f"is no better than {self.reference}, as far as these queries can tell"
@@ -100,8 +102,9 @@ class Comparison(Study):
             finding = f"is no better than {self.reference}"
         error = f" ± {gain.error:.4f}" if gain.size > 1 else ""
         return (
-            f"{ranker} {finding}: {TITLES[self.measure]} differs by {gain.mean:+z.4f}{error} "
-            f"(p = {p:.2g}). It wins on {sum(gains > 0)} queries and loses on {sum(gains < 0)}."
+            f"{subject or ranker} {finding}: {TITLES[self.measure]} differs by "
+            f"{gain.mean:+z.4f}{error} (p = {p:.2g}). It wins on {sum(gains > 0)} and loses on "
+            f"{sum(gains < 0)} of the queries."
         )
 
     def _challengers(self) -> Sequence[str]:
@@ -188,15 +191,28 @@ def compare(
     if not isinstance(rankers, Mapping):
         formulas = [rankers] if isinstance(rankers, str | Formula) else rankers
         rankers = {str(formula): formula for formula in map(parse, formulas)}
-    if taken := rankers.keys() & baselines(collection).keys():
+    if taken := rankers.keys() & baselines(one_collection(collection)).keys():
         raise ValueError(f"{min(taken)} is the name of a baseline. Give your ranker another.")
     measures, notes = {}, []
     for name, ranker in rankers.items():
         if isinstance(ranker, Mapping):
             measures[name] = measure_run(ranker, collection.qrels, depth)
+            notes += _lacking(name, ranker, collection)
             continue
         measures[name] = _scoring.measure(ranker, collection, depth)
         if objection := engine_objection(ranker):
             notes.append(f"A search engine cannot use {name}: {objection}.")
     trials = [trial(collection, measures, depth)]
     return combined(trials, "BM25", "map", [*notes, *collection.notes])
+
+
+def _lacking(name: str, run: Mapping[Any, Any], collection: Collection) -> list[str]:
+    """A note on the judged queries that a run lacks, which drag its means down."""
+    queries = set(map(str, run))
+    spelled = Ids(queries, queries)
+    if not (absent := [query for query in collection.queries if spelled(query) not in queries]):
+        return []
+    return [
+        f"{name} lacks {len(absent):,} of the {len(collection.queries):,} judged queries, and "
+        f"scores 0 on them: {listed(absent, 4)}."
+    ]

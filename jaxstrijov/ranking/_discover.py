@@ -1,6 +1,7 @@
 """Discover a formula, and test it on queries that had no part in that."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 
@@ -86,6 +87,8 @@ def discover(
             f"discover needs at least {_FEWEST_QUERIES} judged queries, to search, choose and test "
             f"on, but there are {total}. Dozens are needed for a result worth having."
         )
+    if not any(g >= 1 for c in collections for grades in c.qrels.values() for g in grades.values()):
+        raise ValueError("No judgement has a grade of 1 or more, so there is nothing to find.")
     with callers.float64():
         deal_key, *keys = jax.random.split(callers.as_key(seed), _FOLDS + 2)
         folds = _Folds(collections, min(_FOLDS, total), deal_key)
@@ -124,11 +127,15 @@ def discover(
 
 
 def _named_apart(collections: list[Collection]) -> list[Collection]:
-    """Number the names if they clash. The same queries twice would put test queries in training."""
-    marks = [(tuple(c.qrels.items()), c.size, c.average_length) for c in collections]
-    for position, mark in enumerate(marks):
-        if mark in marks[:position]:
-            raise ValueError(f"The collection {collections[position].name} is given twice.")
+    """Number the names if they clash. The same query twice would be both trained and tested on."""
+    for first, second in itertools.combinations(collections, 2):
+        if (first.size, first.average_length) == (second.size, second.average_length):
+            for query, grades in first.qrels.items():
+                if grades and second.qrels.get(query) == grades:
+                    raise ValueError(
+                        f"The query {query!r} is given twice, in {first.name} and in "
+                        f"{second.name}, so it could guide the search and test it. Keep one."
+                    )
     if len({collection.name for collection in collections}) == len(collections):
         return collections
     return [dataclasses.replace(c, name=f"{c.name} {n}") for n, c in enumerate(collections, 1)]
@@ -137,6 +144,7 @@ def _named_apart(collections: list[Collection]) -> list[Collection]:
 def _grammar(leaves: Iterable[str] | None, paper: bool) -> Grammar:
     if leaves is None:
         leaves = ("x", "y") if paper else _LEAVES
+    leaves = [leaves] if isinstance(leaves, str) else leaves
     names = [inputs.choice(leaf, "A leaf", LEAVES) for leaf in leaves]
     return Grammar(names, constants=False) if paper else Grammar(names, _PRIMITIVES)
 

@@ -1,5 +1,6 @@
 """What `discover` found, as a report and a plot."""
 
+import dataclasses
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -65,6 +66,15 @@ class Discovery(Study):
             }
         )
 
+    def _verdicts(self) -> list[str]:
+        """Against tuned BM25, and against the best baseline too where tuning did not carry over."""
+        subject = "The search, cross-validated," if self.cross_validated else FOUND
+        strongest = max(self.test.rankers[1:], key=lambda name: self.test.of(name).mean())
+        return [
+            dataclasses.replace(self.test, reference=name).verdict(FOUND, subject)
+            for name in dict.fromkeys([RIVAL, strongest])
+        ]
+
     def report(self) -> Report:
         """The formula, its test against tuned BM25, the Pareto front, and notes on deployment."""
         title, tested = TITLES[self.test.measure], len(self.test.queries)
@@ -95,11 +105,11 @@ class Discovery(Study):
             f"Formula: {self.best}",
             [
                 " ".join(summary),
-                self.test.verdict(FOUND),
+                *self._verdicts(),
                 *self.test.tables(test_title),
                 Table(f"Pareto front, with {title} on the training queries", front),
-                f"{method} of {self.history.evaluations[-1]:,} formulas. BM25 tuned on the same "
-                f"queries has k1 = {self.bm25[0]:g} and b = {self.bm25[1]:g}.",
+                f"{method} of {self.history.evaluations[-1]:,} formulas. BM25, tuned on the "
+                f"training queries, has k1 = {self.bm25[0]:g} and b = {self.bm25[1]:g}.",
                 engine,
                 *self.test.notes,
             ],
@@ -111,7 +121,7 @@ class Discovery(Study):
 
         axes = plots.panels(ax, 2, 2, size=(9, 6))
         title, sizes = TITLES[self.test.measure], [formula.size for formula in self.front]
-        self.history.draw(axes[:3], f"{title} in the search")
+        self.history.draw(axes[:3], f"{title} of the regularised leader")
         axes[3].plot(sizes, self.search_quality, ".-", color=plots.COLOURS[0], label="search")
         if not self.paper:
             axes[3].plot(sizes, self.choice_quality, ".-", color=plots.COLOURS[2], label="choice")

@@ -144,6 +144,11 @@ def measure_run(
     >>> ranking.measure_run(tied, {"q": {"d3": 1}}).average_precision
     array([1.])
     """
+    if not (isinstance(run, Mapping) and all(hasattr(found, "items") for found in run.values())):
+        raise ValueError(
+            "A run must be {query: {document: score}}, as read_run gives. For compare, name it: "
+            '{"my run": run}.'
+        )
     scores = {str(q): {str(d): score for d, score in found.items()} for q, found in run.items()}
     documents = {document: None for found in scores.values() for document in found}
     qrels = respelled(as_qrels(qrels), Ids(scores, scores), Ids(documents, documents))
@@ -158,6 +163,8 @@ def measure_run(
     judged = judge(
         list(qrels.items()), offsets(list(map(len, lists))), np.array(grades, np.float64)
     )
+    if (np.abs(values) > np.finfo(np.float32).max).any():
+        raise ValueError("The run has a score beyond float32, where all such would tie. Scale it.")
     return measure(judged, values.astype(np.float32), checked_depth(depth))
 
 

@@ -115,6 +115,14 @@ def count_table(table: "pd.DataFrame", size: int) -> tuple[Counts, bool]:
     # Without a column of terms, the statistics tell one term of a query from another.
     keys = [values[name] for name in ("df", "cf", "qtf") if name in values]
     term = group_codes(query, *keys, *([table["term"]] if "term" in table else []))
+    if "term" in table:
+        pairs = term.astype(np.int64) * len(documents) + document
+        # A sort finds that there are none far sooner than a hash table finds where they are.
+        if not np.diff(np.sort(pairs)).all():
+            refuse(
+                pd.Index(pairs).duplicated(),
+                "query, term and doc repeat an earlier row's; a repeated term belongs in qtf",
+            )
     example = example_rows(term)
     df, listed = values["df"][example], np.bincount(term)
     cf = values["cf"][example] if "cf" in values else df * np.bincount(term, values["tf"]) / listed

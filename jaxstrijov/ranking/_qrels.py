@@ -1,19 +1,46 @@
 """Relevance judgements, and how they are matched with a collection's ids."""
 
+import functools
 import math
-import numbers
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 Qrels = dict[str, dict[str, int]]
 """The grade of each judged document, for each query. A grade of 1 or more is relevant."""
 
+# What a header may call the query, the document and the grade.
+_HEADINGS = (
+    r"qid|(query|topic)([-_]?(id|no|num|number))?",
+    r"(corpus|doc|document|p|passage)[-_]?(id|no)|doc|document",
+    r"score|grade|label|rel|relevance|judge?ment|rating",
+)
+
+
+@functools.lru_cache(maxsize=16)
+def named_columns(header: tuple[Any, ...], place: object) -> tuple[int, ...]:
+    """Where a header has the query, the document and any grade; nothing if it is no header."""
+    query, document, grade = (
+        [j for j, name in enumerate(header) if re.fullmatch(heading, str(name), re.IGNORECASE)][:1]
+        for heading in _HEADINGS
+    )
+    if not (query and document):
+        return ()
+    if not grade and len(header) > 2:
+        raise ValueError(f"{place}: no column holds the grade. Call that one 'relevance'.")
+    return (*query, *document, *grade)
+
 
 def as_qrels(given: Any) -> Qrels:
     """Read `{query: {document: grade}}`, `{query: relevant documents}` or rows, exactly once.
 
-    A row is `(query, document, grade, ...)` or a relevant `(query, document)`.
+    A row is `(query, document, grade)` or a relevant `(query, document)`. The fields of a
+    DataFrame, of named tuples and of dicts are taken by name, if `named_columns` knows them.
     """
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"qrels must be a dict or rows, not {given!r}; read_qrels reads a file.")
+    if getattr(given, "ndim", 2) == 1 and hasattr(given, "to_dict"):
+        raise ValueError("qrels is a Series. Pass its to_dict(), or its reset_index() as rows.")
     qrels: Qrels = {}
     if isinstance(given, Mapping):
         qrels = {str(query): {} for query in given}
@@ -25,19 +52,34 @@ def as_qrels(given: Any) -> Qrels:
 
 
 def _rows(given: Any) -> Iterator[tuple[Any, Any, Any]]:
-    if isinstance(given, Mapping):
+    if hasattr(given, "itertuples"):
+        header = tuple(given.columns)
+        yield from (_row(row, header) for row in given.itertuples(index=False, name=None))
+    elif isinstance(given, Mapping):
         for query, judged in given.items():
             if isinstance(judged, str) or not isinstance(judged, Iterable):
                 judged = [judged]
+            elif hasattr(judged, "items") and not isinstance(judged, Mapping):
+                raise ValueError(
+                    f"The Series of query {query!r} in qrels could hold grades or documents. Pass "
+                    "its to_dict() for grades, or its tolist() for relevant documents."
+                )
             grades = judged if isinstance(judged, Mapping) else dict.fromkeys(judged, 1)
             yield from ((query, document, grade) for document, grade in grades.items())
-        return
-    for row in given.itertuples(index=False) if hasattr(given, "itertuples") else given:
-        if isinstance(row, str) or not isinstance(row, Iterable) or len(row := tuple(row)) < 2:
-            raise ValueError(f"A row of qrels must be (query, document, grade), not {row!r}.")
-        if len(row) > 3 and isinstance(row[3], numbers.Real):
-            raise ValueError(f"Leave TREC's second column out of the row {row!r} of qrels.")
-        yield row[0], row[1], row[2] if len(row) > 2 else 1
+    else:
+        for row in given:
+            named = isinstance(row, Mapping)
+            header = tuple(row if named else getattr(row, "_fields", ()))
+            yield _row(row.values() if named else row, header)
+
+
+def _row(row: Any, header: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+    fields = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [row]
+    fields = [fields[column] for column in named_columns(header, "qrels")] or fields
+    if len(fields) not in (2, 3):
+        hint = " Leave TREC's second column out." if len(fields) == 4 else ""
+        raise ValueError(f"A row of qrels must be (query, document, grade), not {row!r}.{hint}")
+    return fields[0], fields[1], fields[2] if len(fields) > 2 else 1
 
 
 def add_judgement(qrels: Qrels, query: str, document: str, grade: Any, place: object) -> None:
@@ -87,7 +129,7 @@ def respelled(qrels: Qrels, query_id: Ids, document_id: Ids) -> Qrels:
 
 
 def check_match(qrels: Qrels, queries: Any, documents: Any, owner: str) -> list[str]:
-    """Notes on the judgements that name an unknown document, or an error if none is of use."""
+    """Notes on the judgements that are of no use, or an error if none of them matches."""
     pairs = [(q, d, grade) for q, grades in qrels.items() for d, grade in grades.items()]
     known = [
         grade for query, document, grade in pairs if query in queries and document in documents
@@ -100,10 +142,12 @@ def check_match(qrels: Qrels, queries: Any, documents: Any, owner: str) -> list[
             f"{next(iter(queries), '')!r} and {next(iter(documents), '')!r}. Check the ids and the "
             "order of the columns."
         )
-    unknown = sum(query in queries and document not in documents for query, document, _ in pairs)
-    if not unknown:
-        return []
-    return [
-        f"{unknown:,} of {len(pairs):,} judgements name a document that is not in {owner}; a "
-        "relevant one counts as not retrieved."
-    ]
+    notes = []
+    if unknown := sum(query in queries and name not in documents for query, name, _ in pairs):
+        notes.append(
+            f"{unknown:,} of {len(pairs):,} judgements name a document that is not in {owner}; a "
+            "relevant one counts as not retrieved."
+        )
+    if max(known) < 1:
+        notes.append(f"No document of {owner} has a grade of 1 or more, so every ranker scores 0.")
+    return notes

@@ -11,7 +11,7 @@ from jaxstrijov import batch, superposition
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.ranking import _measures
 from jaxstrijov.ranking._candidates import find_candidates
-from jaxstrijov.ranking._collection import Collection, as_collections
+from jaxstrijov.ranking._collection import Collection, as_collections, one_collection
 from jaxstrijov.ranking._counting import count_ranks
 from jaxstrijov.ranking._layout import STRETCH, Layout, lay_out
 from jaxstrijov.ranking._leaves import GRAMMAR, parse
@@ -110,9 +110,7 @@ _SCORERS: "weakref.WeakKeyDictionary[Collection, Scorer]" = weakref.WeakKeyDicti
 
 def scorer_of(collection: Collection) -> Scorer:
     """A collection's scorer, which is kept as long as the collection is."""
-    if not isinstance(collection, Collection):
-        raise ValueError("Pass one Collection; read_collection reads a folder.")
-    if collection not in _SCORERS:
+    if one_collection(collection) not in _SCORERS:
         _SCORERS[collection] = Scorer([collection])
     return _SCORERS[collection]
 

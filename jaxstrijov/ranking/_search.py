@@ -112,8 +112,7 @@ def _fitting(plan: Plan, *formulas: Formula) -> list[Formula]:
 
 def _tidied(formula: Formula) -> Formula:
     """Simplified, and without the long constants that folding leaves."""
-    simple = superposition.simplify(formula)
-    return simple.with_constants(float(f"{value:.3g}") for value in simple.constants)
+    return superposition.simplify(formula).rounded()
 
 
 def _accepted_front(

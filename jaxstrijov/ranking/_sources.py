@@ -111,7 +111,10 @@ class _Texts:
             try:
                 text = decoding.decode(content, path)
             except ValueError:
-                # A picture or an archive may lie beside the texts. It is named in a note.
+                # A picture or an archive may lie beside the texts, and is named in a note. A part
+                # of the corpus must not go the same way.
+                if reader_for(content.decode("ascii", "replace"), path):
+                    raise
                 text = ""
             del content
             if not text.strip() or (reader := reader_for(text, path)) is None:

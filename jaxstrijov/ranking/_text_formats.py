@@ -24,7 +24,7 @@ _TREC_MARKUP = re.compile(
 )
 
 _JSON_IDS = ("_id", "id", "docid", "doc_id", "qid", "query_id")
-_JSON_TEXTS = ("title", "text", "contents", "query")
+_JSON_BODIES = ("text", "contents", "query")
 
 
 class Record(NamedTuple):
@@ -114,8 +114,10 @@ def read_json_lines(text: str, path: Path) -> Iterator[Record]:
             raise ValueError(f"{place}: the line is not one JSON object ({cause}).") from None
         item = item if isinstance(item, dict) else {}
         name = next((item[key] for key in _JSON_IDS if key in item), None)
-        texts = [item[key] or "" for key in _JSON_TEXTS if key in item]
-        if not (isinstance(name, str | int) and texts and all(isinstance(t, str) for t in texts)):
+        texts = [item[key] or "" for key in ("title", *_JSON_BODIES) if key in item]
+        # A title alone is refused: the body would be under another name, and lost in silence.
+        whole = item.keys() & _JSON_BODIES and all(isinstance(text, str) for text in texts)
+        if not (isinstance(name, str | int) and whole):
             raise ValueError(f'{place}: expected an object with an "_id" and a "text".')
         yield Record(str(name).strip(), " ".join(texts), place)
 

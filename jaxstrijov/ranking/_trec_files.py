@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxstrijov._base import decoding, files
 from jaxstrijov.ranking._lines import Place, lines
-from jaxstrijov.ranking._qrels import Qrels, add_judgement
+from jaxstrijov.ranking._qrels import Qrels, add_judgement, named_columns
 
 Run = dict[str, dict[str, float]]
 """The score of each retrieved document, for each query."""
@@ -24,15 +24,6 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
-# What a header may call the query, the document and the grade.
-_HEADINGS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"qid|(query|topic)([-_]?(id|no|num|number))?",
-        r"(corpus|doc|document|p|passage)[-_]?(id|no)|doc|document",
-        r"score|grade|label|rel|relevance|judge?ment|rating",
-    )
-]
 
 
 def _fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
@@ -49,16 +40,13 @@ def _judgement_fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
     """The rows; under a header, just the columns that it names, in the usual order."""
     rows = _fields(path)
     for place, header in itertools.islice(rows, 1):
-        found = [[j for j, name in enumerate(header) if h.fullmatch(name)] for h in _HEADINGS]
-        if not (found[0] and found[1]):
+        if not (columns := named_columns(tuple(header), place)):
             yield place, header
             yield from rows
-        elif not found[2] and len(header) > 2:
-            raise ValueError(f"{place}: no column holds the grade. Call that one 'relevance'.")
         for here, fields in rows:
             if len(fields) != len(header):
                 raise ValueError(f"{here}: expected {len(header)} fields, as in the header.")
-            yield here, [fields[columns[0]] for columns in found if columns]
+            yield here, [fields[column] for column in columns]
 
 
 def read_qrels(path: str | Path) -> Qrels:

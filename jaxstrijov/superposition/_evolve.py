@@ -155,7 +155,9 @@ class _Search:
             population=self.packer.pack(population, settings.population),
             generation=state.generation + 1,
         )
-        quality, size = (population[0].quality, formulas[0].size) if formulas else (-np.inf, 0)
+        quality, size = -np.inf, 0
+        if population:
+            quality, size = population[0].quality, population[0].formula.size
         mean_size = sum(formula.size for formula in formulas) / max(len(formulas), 1)
         return state, History(quality, size, mean_size, spread, reseeded, state.evaluations)
 

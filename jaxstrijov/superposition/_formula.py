@@ -55,6 +55,10 @@ class Formula:
         rest = iter(constants)
         return Formula(tuple(float(next(rest)) if isinstance(n, float) else n for n in self.nodes))
 
+    def rounded(self, digits: int = 3) -> "Formula":
+        """The same tree with its constants cut to so many significant digits."""
+        return self.with_constants(rounded(value, digits) for value in self.constants)
+
     @functools.cached_property
     def sizes(self) -> tuple[int, ...]:
         """The size of the subtree at each node."""

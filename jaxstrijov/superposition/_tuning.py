@@ -11,7 +11,7 @@ import numpy as np
 from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.hashing import ByValue
-from jaxstrijov.superposition._formula import Formula, rounded
+from jaxstrijov.superposition._formula import Formula
 from jaxstrijov.superposition._grammar import Grammar
 from jaxstrijov.superposition._interpreter import Programs, evaluate, leaf_columns
 
@@ -72,7 +72,7 @@ def tune(
         item_bytes = 8 * X.size * programs.constants.shape[1]
         constants = batch.map(descend, programs, X, *shared, item_bytes=item_bytes, label="Tuning")
         for index, row in zip(chosen, np.asarray(constants).tolist(), strict=True):
-            tuned[index] = tuned[index].with_constants(rounded(value, digits) for value in row)
+            tuned[index] = tuned[index].with_constants(row).rounded(digits)
     return tuned
 
 

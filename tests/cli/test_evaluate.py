@@ -34,7 +34,7 @@ def test_the_analyzer_and_the_depth(command, folder, tmp_path):
     def score(*words):
         return rankers(command("evaluate", folder, "--formula", "1", "--json", *words))["1"]
 
-    (stop := tmp_path / "stop.txt").write_text("heat\n")
+    (stop := tmp_path / "stop.txt").write_text("# not wing\r\nheat | nor wing\r\n")
     assert [score(), score("--depth", 1), score("--language", "none")] == [0.5, 0, 0.75]
     assert score("--stop-words", stop) == 0.25
 

@@ -45,6 +45,18 @@ def test_the_paired_test_is_scipys(found):
     assert len(found.plot()) == 4
 
 
+def test_a_win_over_tuned_bm25_is_tried_against_a_baseline_that_did_better(found):
+    def report(*means):
+        values = np.zeros_like(found.test.values) + np.array(means)[:, None, None]
+        test = dataclasses.replace(found.test, values=values)
+        return " ".join(str(dataclasses.replace(found, test=test)).split())
+
+    assert "than LGD" not in report(0.5, 0.4, 0.3, 0.3, 0.3)
+    beaten = report(0.5, 0.4, 0.3, 0.6, 0.3)
+    assert "is better than tuned BM25" in beaten
+    assert "is no better than LGD" in beaten
+
+
 def test_the_test_queries_have_no_part_in_the_result(found, collection):
     tested = {query for _, query in found.test.queries}
     qrels = {q: {"7": 1} if q in tested else grades for q, grades in collection.qrels.items()}
@@ -75,6 +87,7 @@ def test_few_queries_are_cross_validated(found, collection, monkeypatch):
         alone = ranking.measure(f"x ** {fold}", collection.select([query[1]]))
         assert value == alone.average_precision[0]
     assert "MAP by collection" in str(result)
+    assert "The search, cross-validated, is" in str(result)
 
 
 def test_a_formula_that_fails_on_the_test_queries_scores_zero(found, collection, monkeypatch):
@@ -103,6 +116,15 @@ def test_a_checkpoint_gives_the_same_result(found, collection, tmp_path):
         assert str(again) == str(found)
 
 
+def test_an_iterator_of_other_collections_does_not_resume(found, collection, monkeypatch, tmp_path):
+    fields = found.front, found.search_quality, found.choice_quality, found.history, found.bm25
+    monkeypatch.setattr(_discover, "find", lambda *arguments: _discover.Found(found.best, *fields))
+    for _ in range(2):
+        ranking.discover(iter([collection]), checkpoint=tmp_path)
+    with pytest.raises(ValueError, match="other settings, data or code"):
+        ranking.discover(iter([collection.with_lucene_lengths()]), checkpoint=tmp_path)
+
+
 @pytest.mark.slow
 def test_three_queries_are_enough_to_run(small):
     settings = dataclasses.replace(SHORT, generations=1)
@@ -118,6 +140,7 @@ def test_three_queries_are_enough_to_run(small):
         ({"measure": "mrr"}, "measure must be one of"),
         ({"depth": 0}, "depth must be"),
         ({"leaves": ["z"]}, "A leaf must be one of"),
+        ({"leaves": "xy"}, "A leaf must be one of"),
         ({"known": ["1 / tf"]}, "breaks the engine's rules"),
     ],
 )
@@ -129,6 +152,10 @@ def test_bad_options(options, message, small):
 def test_bad_collections(small):
     with pytest.raises(ValueError, match="given twice"):
         ranking.discover([small, small])
+    with pytest.raises(ValueError, match="'q4' is given twice"):
+        ranking.discover([small.select(small.queries[:5]), small.select(small.queries[4:])])
+    with pytest.raises(ValueError, match="nothing to find"):
+        ranking.discover(dataclasses.replace(small, qrels={q: {"d1": 0} for q in small.queries}))
     with pytest.raises(ValueError, match="at least 3 judged queries"):
         ranking.discover(small.select(["q0"]))
     with pytest.raises(ValueError, match="read_collection reads a folder"):

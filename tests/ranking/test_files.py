@@ -120,6 +120,7 @@ def test_a_split_is_chosen_by_name(tmp_path):
         ),
         ("beir", "corpus.jsonl", json_lines(DOCUMENTS) + '{"_id": 4', "line 5: .* not one JSON"),
         ("beir", "corpus.jsonl", '{"_id": 4}', 'line 1: expected an object with an "_id" and a'),
+        ("beir", "corpus.jsonl", '{"id": 2, "title": "a", "body": "b"}', 'line 1: .* a "text"'),
         ("beir", "corpus.jsonl", "[" * 10**5, "line 1: .* not one JSON"),
         ("beir", "qrels/test.tsv", "qid docid score\n7 2", "line 2: expected 3 fields"),
         ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "line 1: no column holds the grade"),
@@ -130,6 +131,15 @@ def test_a_split_is_chosen_by_name(tmp_path):
 def test_a_malformed_file_is_named_with_its_line(kind, name, text, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         ranking.read_collection(write(tmp_path, {**FOLDERS[kind], name: text}))
+
+
+def test_a_picture_is_passed_over_but_no_part_of_the_corpus(tmp_path):
+    folder, noise = write(tmp_path, FOLDERS["trec"]), b"\x81\x8d\x90\xff"
+    (folder / "docs/b").write_bytes(noise)
+    assert "Not read" in ranking.read_collection(folder).notes[-1]
+    (folder / "docs/b").write_bytes(b"<DOC><DOCNO>4</DOCNO>wing %s</DOC>" % noise)
+    with pytest.raises(ValueError, match="b is not text in a known encoding"):
+        ranking.read_collection(folder)
 
 
 def test_limits(tmp_path, monkeypatch):
@@ -154,6 +164,9 @@ def test_a_table_of_postings(tmp_path):
     assert collection.notes[0].startswith("1 of 3 judgements")
     write(tmp_path, {"postings.csv": table + "8,2,1,5,1\n"})
     with pytest.raises(ValueError, match=r"postings\.csv: In line 4 .* doc_length differs"):
+        ranking.read_collection(tmp_path)
+    write(tmp_path, {"postings.csv": "query,term,doc,tf,doc_length,df\n" + "7,a,2,1,3,2\n" * 2})
+    with pytest.raises(ValueError, match=r"In line 3 .* repeat an earlier row's"):
         ranking.read_collection(tmp_path)
 
 

@@ -147,6 +147,10 @@ def test_what_is_not_finite_is_the_worst(small):
         ({"a": "wing"}, {"q": {"a": 0.5}}, "whole number"),
         ({"a": "wing"}, [("q", "a", 1), ("q", "a", 0)], "judged twice"),
         ({"a": "wing"}, [("q", 0, 1, 1)], "second column"),
+        ({"0": "wing"}, [["q", "0", "7", "1"]], "second column"),
+        ({"1": "wing"}, {"q": pd.Series({7: 1})}, "could hold grades or documents"),
+        ({"a": "wing"}, pd.Series({"q": ["a"]}), "qrels is a Series"),
+        ({"a": "wing"}, "qrels.txt", "read_qrels reads a file"),
         ({1: "wing", "1": "heat"}, {"q": [1]}, "appears twice"),
         (["wing"], {"q": [0]}, "Give each document an id"),
         ({"a": None}, {"q": ["a"]}, "must be text"),
@@ -198,3 +202,44 @@ def test_analyzer():
     assert ranking.Analyzer(None)("किताबें, The") == ["किताबें", "the"]
     with pytest.raises(ValueError, match="language must be one of"):
         ranking.Analyzer("klingon")
+
+
+def test_judgements_with_named_fields_are_read_by_name():
+    frame = pd.DataFrame({"doc_id": [1, 2], "iteration": 0, "query_id": [2, 2], "rel": [3, 0]})
+    texts = {1: "wing", 2: "wing"}
+    for qrels in (frame, frame.itertuples(), frame.to_dict("records")):
+        assert ranking.Collection.from_texts(texts, texts, qrels).qrels == {"2": {"1": 3, "2": 0}}
+
+
+def test_one_id_selects_one_query():
+    texts = dict.fromkeys((1, 2, 12), "wing")
+    assert ranking.Collection.from_texts(texts, texts, {1: 1, 2: 1, 12: 1}).select(
+        "12"
+    ).queries == ("12",)
+
+
+def test_a_zero_that_is_no_fault_of_the_ranker_is_explained(small):
+    nothing = ranking.Collection.from_texts({"a": "wing"}, {"q": "wing"}, {"q": {"a": 0}})
+    assert "every ranker scores 0" in nothing.notes[0]
+    run = ranking.rank("x", small)
+    assert not ranking.compare({"mine": run}, small).notes
+    del run["q3"]
+    (note,) = ranking.compare({"mine": run}, small).notes
+    assert note == "mine lacks 1 of the 12 judged queries, and scores 0 on them: q3."
+
+
+def test_bad_comparisons(small):
+    run = ranking.rank("x", small)
+    with pytest.raises(ValueError, match="A run must be"):
+        ranking.compare(run, small)
+    with pytest.raises(ValueError, match="Pass one Collection"):
+        ranking.compare("x", [small])
+    with pytest.raises(ValueError, match="beyond float32"):
+        ranking.measure_run({"q": {"a": 1e300, "b": 1e200}}, {"q": ["a"]})
+
+
+def test_a_rankers_name_is_a_heading_as_it_stands():
+    values = np.random.default_rng(0).random((2, 4, 2))
+    queries = (("one", "q"), ("two", "q"))
+    found = ranking.Comparison(values, ("fit_error", "fit"), queries, "fit", "map", ())
+    assert "fit_error" in str(found).partition("MAP by collection")[2].splitlines()[1]

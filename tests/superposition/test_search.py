@@ -94,6 +94,14 @@ def test_stagnation_brings_in_new_formulas():
     assert np.all(np.diff(history.quality) >= 0)
 
 
+def test_the_history_follows_a_leader_that_reseeding_brought():
+    settings = sp.Settings(
+        generations=1, population=8, per_size=0, crossovers=0, mutants=1, check_every=1
+    )
+    found = sp.evolve(lambda formulas: [f.size for f in formulas], GRAMMAR, settings, known=["x"])
+    assert found.history.size[-1] == found.history.quality[-1] == found.best.size > 1
+
+
 def test_a_regulariser_holds_size_down():
     heavy = dataclasses.replace(SHORT, regulariser=lambda formula: formula.size > 5)
     assert sp.evolve(count_x, GRAMMAR, heavy).best.size == 5
