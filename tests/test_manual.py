@@ -1,6 +1,7 @@
 """Every example and every Python block of the manual runs, as a user would run it."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,8 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
+    assert page == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "run docs/make_api.py"

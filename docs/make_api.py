@@ -1,0 +1,54 @@
+"""Write api.md from the docstrings: `python docs/make_api.py`. A test keeps it current."""
+
+import importlib
+import inspect
+from pathlib import Path
+from typing import Any
+
+PACKAGES = "collinearity selection stresstest logistic samplesize superposition ranking features batch sklearn"
+PREAMBLE = """# API reference
+
+Every public name, with the first line of its docstring. `help(name)` has the arguments, shapes,
+formulas and an example.
+
+NumPy arrays, DataFrames and lists are computed in float64, and bad input raises a `ValueError`. JAX
+arrays keep their dtype and work under `jit`, `vmap` and `grad`; read the result's `status`, which
+`jaxstrijov.Status(int(status)).message` explains. A study prints as its report, also in a notebook,
+and has `to_frame()` and `plot()`.
+"""
+
+
+def entry(name: str, value: Any) -> str:
+    """One row: a function with its arguments' names, a class with its members, or a constant."""
+    if not callable(value):
+        names = isinstance(value, tuple) or hasattr(value, "keys")
+        return f"| `{name}` | {', '.join(value) if names else 'A constant.'} |"
+    summary = (inspect.getdoc(value) or "").split("\n")[0].replace("|", r"\|")
+    if not inspect.isclass(value):
+        arguments = inspect.signature(value).parameters.values()
+        names = (
+            "*" * (a.kind is a.VAR_POSITIONAL) + "**" * (a.kind is a.VAR_KEYWORD) + a.name
+            for a in arguments
+        )
+        return f"| `{name}({', '.join(names)})` | {summary} |"
+    members = dict.fromkeys([*inspect.get_annotations(value), *vars(value)])
+    public = [f"`{member}`" for member in members if not member.startswith(("_", "set_"))]
+    return f"| `{name}` | {summary}{' Has ' + ', '.join(public) + '.' if public else ''} |"
+
+
+def page() -> str:
+    """The whole reference."""
+    lines = [PREAMBLE]
+    for name in PACKAGES.split():
+        package = importlib.import_module(f"jaxstrijov.{name}")
+        lines += [f"## {name}\n", "| name | what it is |", "|---|---|"]
+        lines += [
+            entry(public, getattr(package, public))
+            for public in sorted(package.__all__, key=str.swapcase)
+        ]
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("api.md").write_text(page(), encoding="utf-8")
