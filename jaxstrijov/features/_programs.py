@@ -15,6 +15,9 @@ from jaxstrijov.features._frame import Parameters, Vocabulary
 
 # Roughly the working memory for each value of an object, in a light and in a heavy program.
 _LIGHT_BYTES, _HEAVY_BYTES = 64, 512
+# A CPU's cache holds too few longer series to fill the vector loops that sort them side by side.
+# Chunks that overflow it by this factor are nearly twice as fast.
+_LONGEST_CACHED, _OVERFLOW = 512, 4
 
 
 class _Stage(NamedTuple):
@@ -56,6 +59,8 @@ class Program(Result):
             )
         values = jax.tree.leaves(items)[0]
         item_bytes = (_HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * values.size // len(values)
+        if not self.heavy and values.shape[-1] > _LONGEST_CACHED and batch.on_cpu():
+            item_bytes //= _OVERFLOW
         function = functools.partial(_rows, self.stages, self.heavy)
         return batch.map(
             function, items, *shared, item_bytes=item_bytes, vectorised=True, label="Features"
