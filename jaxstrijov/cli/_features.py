@@ -114,19 +114,19 @@ class _Reader(NamedTuple):
         """A table if an option or a model says so, and otherwise a file of the archives."""
         from jaxstrijov import features
         from jaxstrijov._base import inputs
-        from jaxstrijov._base.tables import read_table, split_target
+        from jaxstrijov._base.tables import split_target
 
         if not (table or self.target or self.drop or self.series):
             return features.read_archive(path)
-        X, y = split_target(read_table(path, header=self.header), self.target, self.drop)
+        X, y = split_target(self._table(path), self.target, self.drop)
         objects = inputs.numeric(X, str(path), finite=False) if self.series else X
         return features.Labelled(objects, y, None)
 
     def column(self, path: Path) -> Any:
         """The one series to forecast: the target, or else the table's only column of numbers."""
-        from jaxstrijov._base.tables import find_column, read_table, split_target
+        from jaxstrijov._base.tables import find_column, split_target
 
-        table = read_table(path, header=self.header)
+        table = self._table(path)
         _check_oldest_first(table, path)
         table, _ = split_target(table, None, self.drop)
         if self.target is not None:
@@ -135,6 +135,20 @@ class _Reader(NamedTuple):
         if numbers.shape[1] != 1:
             raise ValueError("Name the column to forecast with --target.")
         return numbers.iloc[:, 0]
+
+    def _table(self, path: Path) -> Any:
+        """The table. A target that is a number suggests that its first row holds no names."""
+        from jaxstrijov._base.tables import find_column, read_table
+
+        try:
+            table = read_table(path, header=self.header)
+            if self.target is not None:
+                find_column(table, self.target)
+        except ValueError as error:
+            if self.header and (self.target or "").isdigit():
+                raise ValueError(f"{error} If the file has no names, add --no-header.") from None
+            raise
+        return table
 
 
 def _check_oldest_first(table: Any, path: Path) -> None:
@@ -182,6 +196,8 @@ def _fit(
     settings["primitives"] = [
         known[inputs.choice(n, "A primitive", known)]() for n in names
     ] or None
+    if test is not None and test.samefile(file):
+        raise ValueError("--test names the training file. Leave it out to hold out a quarter.")
     training, *tested = (reader.objects(path) for path in (file, test) if path)
     if any(part.y is None for part in (training, *tested)):
         raise ValueError("Fitting and testing need labels. For a table, name them with --target.")

@@ -140,7 +140,8 @@ def plot_importance(model: "Model", ax: "Axes | None") -> "Axes":
     frame = model.importance(_PLOTTED)[::-1]
     colours = [COLOURS[0] if effect > 0 else COLOURS[1] for effect in frame["effect"]]
     ax.barh(range(len(frame)), frame["effect"], color=colours)
-    ax.set_yticks(range(len(frame)), [plot_label(name, 52) for name in frame["feature"]], size=8)
+    names = frame["feature"] + (" (" + frame["class"] + ")" if "class" in frame else "")
+    ax.set_yticks(range(len(frame)), [plot_label(name, 52) for name in names], size=8)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)
     ax.set(

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,8 @@ def test_series_read_alike_from_ts_tsv_and_csv(command, tmp_path):
     (tmp_path / "a.ts").write_text("\n".join(["@classLabel true 1 2", "@data", *lines]))
 
     def run(name, *more):
-        words = tmp_path / name, "--test", tmp_path / name, "--primitives", "moments", "--json"
+        test = shutil.copy(tmp_path / name, tmp_path / f"test_{name}")
+        words = tmp_path / name, "--test", test, "--primitives", "moments", "--json"
         return json.loads(command("features", *words, *more).output)
 
     assert run("a.ts") == run("a.tsv") == run("a.csv", "--series", "--target", "label")
@@ -79,6 +81,8 @@ def test_forecast_and_continue(command, tmp_path):
     ("options", "message"),
     [
         ([], "name its target with --target"),
+        (["--target", "3"], "add --no-header"),
+        (["--target", "bad", "--test", "loans.csv"], "--test names the training file"),
         (["--drop", "id"], "name them with --target"),
         (["--target", "bad", "--primitives", "wavelets"], "must be one of kernels"),
         (["--target", "bad", "--save", "loans.csv"], "would overwrite the input"),

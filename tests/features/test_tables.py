@@ -75,6 +75,7 @@ def test_many_classes(applications, method):
     assert model.evaluate(X[300:], y[300:]).to_frame()["model"][0] == 1
     np.testing.assert_allclose(model.probabilities(X).sum(axis=1), 1)
     assert "weight for rent" in model.evidence()
+    assert model.plot().get_yticklabels()[-1].get_text().endswith(("(free)", "(own)", "(rent)"))
 
 
 @pytest.mark.slow
