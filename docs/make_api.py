@@ -5,7 +5,10 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-PACKAGES = "collinearity selection stresstest logistic samplesize superposition ranking features batch sklearn"
+PACKAGES = (
+    "collinearity selection stresstest logistic samplesize superposition ranking features batch "
+    "sklearn"
+)
 PREAMBLE = """# API reference
 
 Every public name, with the first line of its docstring. `help(name)` has the arguments, shapes,

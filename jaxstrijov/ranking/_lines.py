@@ -8,6 +8,7 @@ from typing import NamedTuple
 MAX_LINE = 2**24
 """The most characters in a line, which is room for a book in one JSON record."""
 
+_COMMENT = re.compile("#")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -26,14 +27,16 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def lines(text: str, path: Path) -> Iterator[tuple[Place, str]]:
+def lines(
+    text: str, path: Path, comment: re.Pattern[str] = _COMMENT
+) -> Iterator[tuple[Place, str]]:
     """The lines, without blank ones and without comments, which begin with #."""
     for number, match in enumerate(_LINE.finditer(with_plain_line_ends(text)), 1):
         if match.end() - match.start() > MAX_LINE:
             raise ValueError(
                 f"{Place(path, number)}: the line exceeds the limit of {MAX_LINE:,} characters."
             )
-        if (line := match[0].strip()) and not line.startswith("#"):
+        if (line := match[0].strip()) and not comment.match(line):
             yield Place(path, number), line
 
 

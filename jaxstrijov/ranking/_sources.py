@@ -168,7 +168,7 @@ def _from_ir_datasets(name: str, analyzer: Callable[[str], Any] | None) -> Colle
         import ir_datasets
     except ImportError:
         raise ValueError(
-            f"There is no folder {name!r}. If it is an id of ir_datasets, install jaxstrijov[ir]."
+            f"There is no folder {name!r}. If it is an id of ir_datasets, install the extra 'ir'."
         ) from None
     try:
         dataset = ir_datasets.load(name)

@@ -23,6 +23,7 @@ _TREC_MARKUP = re.compile(
     r"<(?:docno|docid|docoldno|dochdr)>[^<]*|<(?:/?[a-z]|!--)[^<>]*>", re.IGNORECASE
 )
 
+_COMMENT_BUT_NO_ID = re.compile(r"#(?!\S*\t)")
 _JSON_IDS = ("_id", "id", "docid", "doc_id", "qid", "query_id")
 _JSON_BODIES = ("text", "contents", "query")
 
@@ -124,11 +125,11 @@ def read_json_lines(text: str, path: Path) -> Iterator[Record]:
 
 def read_tab_separated(text: str, path: Path) -> Iterator[Record]:
     """An id, a tab and the text on each line, as in MS MARCO."""
-    for index, (place, line) in enumerate(lines(text, path)):
+    for index, (place, line) in enumerate(lines(text, path, _COMMENT_BUT_NO_ID)):
         name, _, rest = line.partition("\t")
         if len(name.split()) != 1:
             raise ValueError(f"{place}: expected an id, a tab and a text, but found {line[:40]!r}.")
-        if index or name.strip('" ').lower() not in _JSON_IDS:
+        if index or name.strip('"# ').lower() not in _JSON_IDS:
             yield Record(name.strip('" '), rest, place)
 
 

@@ -198,3 +198,13 @@ def test_an_id_of_ir_datasets(tmp_path, monkeypatch):
     assert ranking.rank("x / y", ranking.read_collection("local/wings")) == EXPECTED
     with pytest.raises(ValueError, match="neither a folder nor an id"):
         ranking.read_collection("local/missing")
+
+
+def test_an_id_that_begins_with_a_hash_is_no_comment(tmp_path):
+    documents = "# exported today\n#id\ttext\n#1\twing flutter\n2\theat\n"
+    write(
+        tmp_path, {"collection.tsv": documents, "queries.tsv": "7\twing\n", "qrels": "7 0 #1 1\n"}
+    )
+    collection = ranking.read_collection(tmp_path)
+    assert collection.size == 2
+    assert ranking.mean_average_precision("tf", collection) == 1
