@@ -2,10 +2,13 @@
 
 import dis
 import functools
+import itertools
 import sys
 import types
 from pathlib import PurePath
 from typing import Any, NamedTuple
+
+_APPENDS = (("LOAD_METHOD", "append"), ("LOAD_ATTR", "append"))
 
 
 class Function(NamedTuple):
@@ -27,14 +30,18 @@ def is_library(module: str) -> bool:
 
 def of_function(function: types.FunctionType) -> Function:
     """A function, with what it closes over and the global variables that it reads."""
-    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+    closure = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    cells = {name: cell.cell_contents for name, cell in closure if cell != types.CellType()}
     scope = function.__globals__
     # A wrapper takes the `__module__` of what it wraps, but keeps its own globals.
     if is_library(scope.get("__name__", "")):
-        return Function([function.__name__, cells], [], ())
+        return Function([function.__name__, [*cells.values()]], [], ())
     variables, names = _names(function.__code__)
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    held = [*cells, *defaults, *(scope[name] for name in variables if name in scope)]
+    used = [*cells.items(), *((name, scope[name]) for name in variables if name in scope)]
+    # A list that it only appends to, such as a log of its calls, cannot change its answer.
+    read = _read(function.__code__)
+    held = [*defaults, *(value for name, value in used if name in read or type(value) is not list)]
     # The list grows while it is read, to follow `package.module.name`.
     opened = set()
     for value in held:
@@ -70,3 +77,16 @@ def _names(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
             variables += inner_variables
             names += inner_names
     return tuple(dict.fromkeys(variables)), tuple(dict.fromkeys(names))
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _read(code: types.CodeType) -> frozenset[str]:
+    """The variables that code loads for anything but their `append`."""
+    read = {
+        step.argval
+        for step, following in itertools.pairwise(dis.get_instructions(code))
+        if step.opname.endswith(("GLOBAL", "NAME", "DEREF"))
+        and (following.opname, following.argval) not in _APPENDS
+    }
+    inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+    return frozenset(read).union(*map(_read, inner))

@@ -100,3 +100,19 @@ def test_another_process_finds_the_same_fingerprints():
         for seed in "12"
     )
     assert first == second
+
+
+def test_a_list_that_is_only_appended_to_is_no_part_of_a_function():
+    log = []
+
+    def writes():
+        log.append(1)
+
+    def reads():
+        log.append(1)
+        return [len(log) for _ in range(1)]
+
+    before = fingerprint(writes), fingerprint(reads)
+    writes()
+    assert fingerprint(writes) == before[0]
+    assert fingerprint(reads) != before[1]
