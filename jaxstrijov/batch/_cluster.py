@@ -82,8 +82,23 @@ def connect(
 
     sys.excepthook = report_and_leave
     # The first exchange gives up on a process that is half a minute late, and now none is.
-    _gather(np.zeros(1, np.int64))
+    with _output_to_errors():
+        _gather(np.zeros(1, np.int64))
     atexit.register(_say_goodbye)
+
+
+@contextlib.contextmanager
+def _output_to_errors() -> Iterator[None]:
+    """Gloo announces its connections on standard output, where it would spoil a command's JSON."""
+    output, errors = 1, 2
+    sys.stdout.flush()
+    saved = os.dup(output)
+    os.dup2(errors, output)
+    try:
+        yield
+    finally:
+        os.dup2(saved, output)
+        os.close(saved)
 
 
 def _say_goodbye() -> None:
