@@ -210,7 +210,8 @@ def enter_in_order(
         return admissible(system, state) & jnp.isfinite(priority)
 
     def step(walk: _Walk) -> _Walk:
-        column = first_of_best(jnp.where(waiting(walk.state), -priority, -jnp.inf))
+        # QPFS gives copies of a column the same priority to only half the digits.
+        column = first_of_best(jnp.where(waiting(walk.state), -priority, -jnp.inf), digits=1 / 4)
         state, _ = toggle(system, walk.state, column)
         return _Walk(state, walk.models.at[state.size].set(state.coef))
 
@@ -225,10 +226,13 @@ def full_model(moments: Moments, rank: jax.Array) -> ActiveSet:
     return enter_in_order(*empty(moments, rank), jnp.zeros_like(moments.cross))[0]
 
 
-def first_of_best(values: jax.Array) -> jax.Array:
-    """The first of the greatest values. Rounding does not choose between copies of a column."""
+def first_of_best(values: jax.Array, digits: float = 2 / 3) -> jax.Array:
+    """The first of the greatest values, so that rounding does not choose between copies.
+
+    Values are equal if they agree in this share of the dtype's `digits`.
+    """
     greatest = values.max()
-    return jnp.argmax(values >= greatest - epsilon(values) ** (2 / 3) * jnp.abs(greatest))
+    return jnp.argmax(values >= greatest - epsilon(values) ** digits * jnp.abs(greatest))
 
 
 def by_size(state: ActiveSet) -> jax.Array:
