@@ -23,7 +23,7 @@ GRAMMAR = superposition.Grammar(["x", "y"], constants=False)
 EVALUATIONS = 15_000
 SEEDS = 10
 # The ten pairs of a regulariser and a metric get shorter runs.
-GRID = {"seeds": 5, "evaluations": 6000}
+GRID = {"evaluations": 6000}
 REGULARISERS = {
     "R1": superposition.step_penalty,
     "R2": superposition.excess_penalty,
@@ -70,11 +70,11 @@ def row(name, evaluations, outcomes):
     return outcomes
 
 
-def evolution(name, seeds=SEEDS, evaluations=EVALUATIONS, **changes):
+def evolution(name, evaluations=EVALUATIONS, **changes):
     settings = dataclasses.replace(
         superposition.PAPER, generations=10**6, evaluations=evaluations, **changes
     )
-    return row(name, evaluations, np.array([evolved(settings, seed) for seed in range(seeds)]))
+    return row(name, evaluations, np.array([evolved(settings, seed) for seed in range(SEEDS)]))
 
 
 def verdict(claim, gains):
