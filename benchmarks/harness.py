@@ -44,9 +44,10 @@ class Row:
         return f"| {' | '.join([self.job, self.peer, *times, ratio, first, wins_from])} |"
 
 
-def duration(value):
+def duration(value, digits=3):
+    value = float(f"{value:.{digits}g}")
     scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
-    return f"{value * scale:.3g} {unit}"
+    return f"{value * scale:g} {unit}"
 
 
 def compare(job, ours, count, peer_name, peer, peer_items, agree):

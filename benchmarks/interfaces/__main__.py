@@ -1,0 +1,60 @@
+"""Print docs/timings.md: every public function and command at three sizes, beside its peer.
+
+    python -m benchmarks.interfaces [PACKAGE | PACKAGE.FUNCTION | PACKAGE.COMMAND ...]
+
+Each package has a module here with a list `TABLES` of `cases.Table`. A public function that no
+case names is an error, unless the module's dict `UNTIMED` gives the reason.
+"""
+
+import importlib
+import inspect
+import sys
+import warnings
+
+PACKAGES = [
+    "collinearity",
+    "selection",
+    "stresstest",
+    "logistic",
+    "samplesize",
+    "superposition",
+    "ranking",
+    "features",
+    "batch",
+    "sklearn",
+]
+
+
+def untimed(package, module):
+    """The public functions that neither a case nor the module's `UNTIMED` accounts for."""
+    public = importlib.import_module(f"jaxstrijov.{package}")
+    named = {name for table in module.TABLES for case in table.cases for name in case.names}
+    named |= set(getattr(module, "UNTIMED", ()))
+    callables = [name for name in public.__all__ if callable(getattr(public, name))]
+    return [n for n in callables if not inspect.isclass(getattr(public, n)) and n not in named]
+
+
+def is_wanted(package, case, wanted):
+    return not wanted or package in wanted or any(f"{package}.{n}" in wanted for n in case.names)
+
+
+def print_package(package, wanted):
+    module = importlib.import_module(f"benchmarks.interfaces.{package}")
+    if missing := untimed(package, module):
+        sys.exit(f"No case times {package}'s {', '.join(missing)}.")
+    print(f"## {package}\n")
+    for table in module.TABLES:
+        if cases := [case for case in table.cases if is_wanted(package, case, wanted)]:
+            print(table.header())
+            for case in cases:
+                print(table.row(case), flush=True)
+            print()
+    for name, reason in getattr(module, "UNTIMED", {}).items():
+        print(f"`{name}` is not timed: {reason}.\n")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    wanted = sys.argv[1:]
+    for package in dict.fromkeys(name.split(".")[0] for name in wanted) or PACKAGES:
+        print_package(package, wanted)
