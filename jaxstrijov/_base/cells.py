@@ -20,6 +20,9 @@ MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "<na>")
 _GAPS = " \u00a0\u2009\u202f'\u2019"
 _MINUS = "\u2212"
 
+# What a spreadsheet's number formats add to a cell: a currency sign, or per cent.
+_UNIT = r"(?P<unit>\p{Sc}|%$)"
+
 # Enough rows for a column of measurements to show its decimal mark.
 _HEAD_ROWS = 16
 
@@ -76,6 +79,27 @@ def _readings(cells: pa.Array, missing: np.ndarray) -> tuple[np.ndarray, np.ndar
     return point, comma
 
 
+def _without_units(cells: pa.Array, missing: np.ndarray) -> pa.Array:
+    """Respell the columns whose every cell has one unit: ($5) as -5, and 12% as 12e-2."""
+    width = missing.shape[1]
+    first = pc.extract_regex(cells.take(missing.argmin(axis=0) * width + np.arange(width)), _UNIT)
+    units = np.asarray(first.field(0))
+    for unit in set(units) - {""}:
+        marked = np.asarray(pc.match_substring(cells, unit)).reshape(missing.shape)
+        chosen = (marked & ((units == unit) & (marked | missing).all(axis=0))[None]).ravel()
+        amounts, sign = cells.filter(chosen), rf"\pZ*{re.escape(unit)}\pZ*"
+        # Accountants put a debt in brackets, and write a dash for nothing.
+        money = [
+            (rf"^([-+{_MINUS}(]?){sign}|{sign}$", r"\1"),
+            (r"^\((.*)\)$", r"-\1"),
+            ("^-$", "0"),
+        ]
+        for old, new in [(f"{sign}$", "e-2")] if unit == "%" else money:
+            amounts = pc.replace_substring_regex(amounts, old, new)
+        cells = pc.replace_with_mask(cells, chosen, amounts)
+    return cells
+
+
 def to_frame(
     cells: pa.Array, names: Sequence[str], lines: pd.Index, separator: str | None, path: Path
 ) -> pd.DataFrame:
@@ -88,7 +112,7 @@ def to_frame(
     missing = np.asarray(pc.binary_length(cells)) <= max(map(len, MISSING))
     missing[missing] = pc.is_in(pc.ascii_lower(cells.filter(missing)), pa.array(MISSING))
     missing = missing.reshape(shape)
-    point, comma = _readings(cells, missing)
+    point, comma = _readings(_without_units(cells, missing), missing)
     number = ~(np.isnan(point) & np.isnan(comma))
     words = (~number & ~missing).sum(axis=0)
     numeric = number.sum(axis=0) >= words

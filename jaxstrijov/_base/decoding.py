@@ -7,6 +7,8 @@ from pathlib import Path
 
 # Far above any table or collection that these models suit, and still within a laptop's memory.
 MAX_BYTES = 2**30
+# Room for a book in one record, or for a million columns.
+MAX_LINE = 2**24
 
 # In order of preference. Guessing by language fails on tables, which hold too few letters: it takes
 # valid UTF-8 for Japanese, and "Größe" for Cyrillic.
@@ -53,6 +55,20 @@ def decode(content: bytes, path: str | Path) -> str:
     if not matches:
         raise ValueError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(min(matches, key=lambda m: _ENCODINGS.index(m.encoding))).removeprefix("\ufeff")
+
+
+def plain_lines(text: str, path: str | Path) -> str:
+    """The text with line feeds for the line ends of Windows and old Macs, and no overlong line."""
+    text, start = text.replace("\r\n", "\n").replace("\r", "\n"), 0
+    while len(text) - start > MAX_LINE:
+        if (end := text.rfind("\n", start, start + MAX_LINE + 1)) < 0:
+            line = text.count("\n", 0, start) + 1
+            raise ValueError(
+                f"{path}, line {line}: the line exceeds the limit of {MAX_LINE:,} characters. "
+                "Check that each row or record has a line of its own."
+            )
+        start = end + 1
+    return text
 
 
 def read_text(path: str | Path) -> str:

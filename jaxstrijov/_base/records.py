@@ -21,12 +21,15 @@ from jaxstrijov._base.text import listed
 # How many rows decide a file's separator and its header: more than any title block has.
 HEAD_ROWS = 200
 
+# While a text is read, a line or a cell takes some 60 bytes, however short it is.
+_MOST_LINES, _MOST_CELLS = 10**7, 10**8
+
 # In the order that breaks ties: a comma may also be a decimal mark, and a tab is never text.
 _SEPARATORS = "\t;,|"
 
 # All that `str.strip` removes, and a cell in quotes that is sure to hold something else.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-_QUOTED = r'^"(?P<inside>[^"\pZ\pC][^"]*)"\n?$'
+_QUOTED = r'^"(?P<inside>[^"\pZ\pC][^"]*)"$'
 
 # A worksheet's cells that hold a value, and the memory that calamine takes for each cell.
 _FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^<>/]*>')
@@ -42,7 +45,7 @@ class Record(NamedTuple):
 
 
 class Delimited(NamedTuple):
-    """Lines of text, and what separates their cells."""
+    """Lines of text without their ends, and what separates their cells."""
 
     lines: list[str]
     separator: str
@@ -75,12 +78,24 @@ class Delimited(NamedTuple):
         return cells, numbers + line
 
 
-def from_text(text: str) -> Delimited:
+def from_text(text: str, path: Path) -> Delimited:
     """Find the lines of delimited text, and its separator."""
-    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
-        return Delimited(["", *lines[1:]], declared[1])
-    return Delimited(lines, _separator(lines))
+    text = decoding.plain_lines(text.replace("\0", ""), path)
+    _check_count(text.count("\n"), _MOST_LINES, "lines", path)
+    lines = text.split("\n")
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
+        lines[0] = ""
+    separator = declared[1] if declared else _separator(lines)
+    _check_count(text.count(separator) + len(lines) - 1, _MOST_CELLS, "cells", path)
+    return Delimited(lines, separator)
+
+
+def _check_count(count: int, limit: int, things: str, path: Path) -> None:
+    if count > limit:
+        raise ValueError(
+            f"{path} has {count:,} {things}, and the limit for text is {limit:,}. Take a part of "
+            "it, or save it as Parquet."
+        )
 
 
 def _separator(lines: list[str]) -> str:
@@ -105,7 +120,7 @@ def _records(lines: list[str], separator: str) -> Iterator[Record]:
     """Quotes count where they are well formed. A stray one is text, and swallows no line."""
     start = 0
     while start < len(lines):
-        rest = (lines[number] for number in range(start, len(lines)))
+        rest = (f"{lines[number]}\n" for number in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, taken = next(reader), reader.line_num
@@ -142,7 +157,7 @@ def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ValueError(
             f"{path} is no readable workbook ({error}). Save the table as .xlsx or CSV."
         ) from None
@@ -162,6 +177,8 @@ def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
 
 def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
     """Refuse before calamine does its unpacking, as it fills the rectangle up to the last cell."""
+    if "xl/workbook.xml" not in archive.namelist():
+        raise ValueError(f"{path} is a zip archive, but no .xlsx. Save the table as .xlsx or CSV.")
     decoding.check_size(sum(member.file_size for member in archive.infolist()), path)
     for name in archive.namelist():
         if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):

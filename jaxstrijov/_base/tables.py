@@ -2,19 +2,21 @@
 
 import difflib
 import itertools
+import json
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaxstrijov._base import cells, decoding, layout, records
 from jaxstrijov._base.records import Record
 from jaxstrijov._base.text import listed
 
 _PARQUET_MAGIC = b"PAR1"
-# A zip archive (.xlsx, .ods) and a compound document (.xls).
+# A zip archive (.xlsx) and a compound document (.xls).
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 # Cells are Python strings only a block at a time, because those take eight times the memory.
@@ -41,7 +43,8 @@ def read_table(path: str | Path, *, header: bool = True) -> pd.DataFrame:
         return _from_parquet(content, path)
     if content.startswith(_WORKBOOK_MAGIC):
         return _from_records(records.from_workbook(content, path), None, header, path)
-    text = records.from_text(decoding.decode(content, path))
+    text = records.from_text(decoding.decode(content, path), path)
+    del content
     return _from_records(text.records(), text, header, path)
 
 
@@ -54,14 +57,27 @@ def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
         stored = sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups))
         # Runs of one value take no room in the file, but eight bytes a cell in memory.
         decoding.check_size(max(stored, 8 * facts.num_rows * facts.num_columns), path)
-        frame = file.read().to_pandas()
-    except (pa.ArrowException, OSError) as error:
+        texts = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+        table = ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
+        decoding.check_size(sum(map(_text_bytes, table.columns)), path)
+        frame = table.cast(file.schema_arrow).to_pandas()
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, KeyError, UnicodeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is no readable Parquet file ({error}). Save it again.") from None
     frame = frame.reset_index(drop=not any(frame.index.names))
     if frame.empty:
         raise ValueError(f"{path} holds no rows.")
     frame.index = pd.RangeIndex(1, len(frame) + 1, name="row")
     return layout.named(frame, [_tidy(str(name)) for name in frame.columns], 1, path)
+
+
+def _text_bytes(column: pa.ChunkedArray) -> int:
+    """What a column takes once each text that the file stores once stands in all of its rows."""
+    if not pa.types.is_dictionary(column.type) or pa.types.is_primitive(column.type.value_type):
+        return 0
+    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in column.chunks)
+    return sum(pc.sum(part).as_py() or 0 for part in lengths)
 
 
 def _from_records(

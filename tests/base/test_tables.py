@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -107,6 +108,7 @@ REFUSED = {
     "stray cell": (workbook([*ROWS, *[[]] * 9999, {"XFD": 1}]), "column XFD and row 10005"),
     "cut gzip": (SAME["gzip"][:-9], "damaged gzip"),
     "cut workbook": (SAME["workbook"][:200], "no readable workbook"),
+    "another archive": (SAME["workbook"].replace(b"xl/workbook", b"xl/wordbook"), "but no .xlsx"),
     "cut parquet": (SAME["parquet"][:200], "no readable Parquet"),
     "picture": (b"\x89PNG\r\n\x1a\n\x81\x8d\x8f", "not text"),
 }
@@ -157,6 +159,34 @@ def test_a_bad_cell_is_named_by_its_line(read):
     assert read(workbook([["Title"], [], *ROWS])).index.tolist() == [4, 5, 6, 7]
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["$1,200.50", "-$3", "$ 4", "($7.25)", "$-", ""], [1200.5, -3, 4, -7.25, 0, np.nan]),
+        (["NA", "1.200,50 €", "-3\u00a0€"], [np.nan, 1200.5, -3]),
+        (["12.3%", "-5 %", "100%"], [0.123, -0.05, 1]),
+        (["12,3%", "0,5%"], [0.123, 0.005]),
+    ],
+)
+def test_formatted_cells_are_the_numbers_that_a_workbook_holds(read, written, meant):
+    frame = read("a\tb\n" + "".join(f"{cell}\t1\n" for cell in written))
+    np.testing.assert_array_equal(frame["a"], meant)
+
+
+@pytest.mark.parametrize(
+    ("written", "named"),
+    [(["$5", "€6"], "$5"), (["12%", "15"], "12%"), (["$5", "$6o", "$7"], "$6o"), (["1$2"], "1$2")],
+)
+def test_mixed_units_and_typing_errors_are_named(read, written, named):
+    frame = read("a\tb\n" + "".join(f"{cell}\t1\n" for cell in written))
+    with pytest.raises(ValueError, match=re.escape(f"the text {named!r}")):
+        inputs.numeric(frame, "X")
+
+
+def test_texts_keep_their_currency_signs(read):
+    assert read("a,b\n£5,1\nWin £9,2\nOnly £2,3\n")["a"].tolist() == ["£5", "Win £9", "Only £2"]
+
+
 def test_logical_columns_are_numbers(read):
     assert read("a,b\nTRUE,1\nfalse,2\n")["a"].tolist() == [1, 0]
 
@@ -204,6 +234,47 @@ def test_the_limit_counts_unpacked_bytes(read, monkeypatch, form):
     monkeypatch.setattr(decoding, "MAX_BYTES", 20_000)
     with pytest.raises(ValueError, match="limit"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "message"),
+    [
+        (decoding, "MAX_LINE", 18, "line 5: the line exceeds the limit of 18 characters"),
+        (records, "_MOST_LINES", 5, "has 6 lines, and the limit for text is 5"),
+        (records, "_MOST_CELLS", 17, "has 18 cells, and the limit for text is 17"),
+    ],
+)
+def test_text_is_read_up_to_each_limit(read, monkeypatch, module, limit, value, message):
+    text = "a,b,c\r\n" + "1,2,3\r\n" * 3 + "12345678,12345678,9\r\n4,5,7\r\n"
+    monkeypatch.setattr(module, limit, value + 1)
+    assert read(text).shape == (5, 3)
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_a_text_that_parquet_stores_once_counts_in_every_row(read, monkeypatch):
+    frame = pd.DataFrame({"text": ["word " * 100] * 100, "kind": pd.Categorical(["b", "a"] * 50)})
+    pd.testing.assert_frame_equal(read(frame.to_parquet()).reset_index(drop=True), frame)
+    monkeypatch.setattr(decoding, "MAX_BYTES", 20_000)
+    with pytest.raises(ValueError, match="limit"):
+        read(frame.to_parquet())
+
+
+@pytest.mark.parametrize("form", ["title", "windows", "gzip", "workbook", "parquet"])
+def test_a_damaged_file_gives_a_table_or_a_message(read, form):
+    rng, refused = np.random.default_rng(0), 0
+    whole = SAME[form].encode() if isinstance(SAME[form], str) else SAME[form]
+    for _ in range(40):
+        content = bytearray(whole)
+        for place in rng.integers(len(whole), size=3):
+            content[place] = rng.choice([*b',;"\n\x00%$', rng.integers(256)])
+        try:
+            assert read(bytes(content)).size > 0
+        except ValueError as error:
+            assert "table" in str(error).split()[0]
+            refused += 1
+    assert refused > 0
 
 
 def test_real_files(data):
