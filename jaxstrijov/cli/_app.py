@@ -1,5 +1,7 @@
 """The commands, gathered."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -25,9 +27,20 @@ for command in (stresstest, diagnose, select, samplesize, subsets, discover, eva
     app.command()(in_session(command, resumable=not is_brief))
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"jaxstrijov {version('jaxstrijov')} on JAX {version('jax')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _cluster(
+def _shared_options(
     context: typer.Context,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
     cluster: Annotated[
         bool, typer.Option("--cluster", help="Share the work among the tasks of a Slurm job.")
     ] = False,
@@ -50,4 +63,8 @@ def _cluster(
 
 def main() -> None:
     """Run the `jaxstrijov` command."""
+    # Importing and tracing make millions of objects that stay. At its default pace, and once more
+    # at exit, the collector would spend half a second on walking them.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="jaxstrijov")

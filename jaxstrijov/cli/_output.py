@@ -45,9 +45,12 @@ def show(
         return
     # The other processes do not draw, so a batch behind a report or a plot stays on this one.
     with batch.locally():
-        _print(result.report(), tables, values or {}, as_json)
-        if out is not None:
-            _write(name, result, {**tables, **(details or {})}, out, source)
+        # Each gets its chance: a closed pipe must not cost the files, nor a full disk the report.
+        try:
+            _print(result.report(), tables, values or {}, as_json)
+        finally:
+            if out is not None:
+                _write(name, result, {**tables, **(details or {})}, out, source)
 
 
 def _print(

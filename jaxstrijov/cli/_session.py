@@ -73,8 +73,10 @@ def _one_message(*, in_cluster: bool) -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, MemoryError) as error:
         message = str(error)
+        if isinstance(error, MemoryError):
+            message = "Memory ran out. Make the problem smaller, or use a larger machine."
         if isinstance(error, OSError) and error.filename is not None:
             message = f"{error.filename}: {error.strerror}."
         typer.echo(f"Error: {printable(message)}", err=True)
