@@ -91,7 +91,7 @@ class Encoding:
         )
 
 
-def encode(X: Any, categorical: Sequence[str | int] = ()) -> tuple[np.ndarray, Encoding]:
+def encode(X: Any, categorical: Sequence[str | int] | None = None) -> tuple[np.ndarray, Encoding]:
     """A table as float64, and the encoding that turns new rows into the same columns.
 
     Columns of text, pandas categoricals, and those in `categorical` (by name or position) become
@@ -102,7 +102,8 @@ def encode(X: Any, categorical: Sequence[str | int] = ()) -> tuple[np.ndarray, E
     (('x0', 'x1=never', 'x1=smoker'), [61.0, 0.0, 1.0])
     """
     names = inputs.column_names(X)
-    wanted = [categorical] if isinstance(categorical, str | int) else list(categorical)
+    single = isinstance(categorical, str | int)
+    wanted = [] if categorical is None else [categorical] if single else list(categorical)
     if isinstance(X, np.ndarray) and X.dtype.kind not in "OUS" and not wanted:
         values = inputs.matrix(X)
         return values, Encoding(None, (None,) * values.shape[1])

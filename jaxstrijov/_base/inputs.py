@@ -15,6 +15,9 @@ from jaxstrijov._base.callers import Array, float_dtype, from_jax
 
 Names = tuple[str, ...]
 
+# XLA's alignment in bytes, and the size below which its own copy costs no more than ours.
+_ALIGNMENT, ALIGNED_FROM = 64, 1 << 16
+
 
 class Data(NamedTuple):
     """A table whose rows have weights. A resample, a fold and padding are all weights."""
@@ -181,6 +184,15 @@ def bucket(size: int) -> int:
     return max(64, -(-size // step) * step)
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Memory that JAX reads in place. Any other it copies to fresh pages, which is far slower."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < ALIGNED_FROM:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
+
+
 def pad_rows(array: Array) -> Array:
     """Zero rows up to a bucket, so that a few more rows do not compile again.
 
@@ -188,7 +200,9 @@ def pad_rows(array: Array) -> Array:
     """
     if from_jax(array):
         return array
-    return np.pad(array, [(0, bucket(len(array)) - len(array))] + [(0, 0)] * (array.ndim - 1))
+    longer = aligned_empty((bucket(len(array)), *array.shape[1:]), array.dtype)
+    longer[: len(array)], longer[len(array) :] = array, 0
+    return longer
 
 
 def padded(table: Data) -> Data:

@@ -1,5 +1,6 @@
 """Results are frozen pytrees with named fields and a readable `repr`."""
 
+import contextlib
 import dataclasses
 from typing import TYPE_CHECKING, Any, dataclass_transform
 
@@ -27,9 +28,25 @@ class Result:
         jax.tree_util.register_dataclass(cls)
 
     def __repr__(self) -> str:
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        shown = (f"{name}={_describe(name, value)}" for name, value in public.items())
+        shown = (f"{name}={text}" for name, text in self._fields().items())
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _repr_html_(self) -> str:
+        """In a notebook: its own table, or its fields if it has none, as a batch may not."""
+        import pandas as pd
+
+        if not is_traced(self):
+            with contextlib.suppress(ValueError):
+                if (table := self._notebook_table()) is not None:
+                    return table._repr_html_()
+        return pd.Series(self._fields(), name=type(self).__name__).to_frame().to_html()
+
+    def _notebook_table(self) -> Any:
+        return self.to_frame() if hasattr(self, "to_frame") else None
+
+    def _fields(self) -> dict[str, str]:
+        public = (item for item in vars(self).items() if not item[0].startswith("_"))
+        return {name: _describe(name, value) for name, value in public}
 
 
 class Study(Result):
@@ -42,8 +59,8 @@ class Study(Result):
     def __str__(self) -> str:
         return repr(self) if is_traced(self) else str(self.report())
 
-    def _repr_html_(self) -> str:
-        return self.report()._repr_html_()
+    def _notebook_table(self) -> "Report":
+        return self.report()
 
 
 def _describe(name: str, value: Any) -> str:

@@ -9,11 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxstrijov._base import inputs
 from jaxstrijov.batch._hardware import cores, require_memory
 from jaxstrijov.batch._plan import Plan
-
-# XLA's alignment in bytes, and the size below which its own copy costs no more than ours.
-_ALIGNMENT, _LEAST_STAGED_BYTES = 64, 1 << 16
 
 
 @functools.cache
@@ -112,10 +110,7 @@ def fill(
 
 
 class Stage(threading.local):
-    """Each worker's own room for its chunk, which serves again for its next one.
-
-    JAX reads aligned memory in place. Anything else it copies to fresh pages, which is far slower.
-    """
+    """Each worker's own aligned room for its chunk, which serves again for its next one."""
 
     def __init__(self) -> None:
         self._rooms: dict[int, np.ndarray] = {}
@@ -125,11 +120,9 @@ class Stage(threading.local):
         return jax.tree.unflatten(tree, map(self._aligned, range(len(leaves)), leaves))
 
     def _aligned(self, number: int, leaf: Any) -> Any:
-        if not isinstance(leaf, np.ndarray) or leaf.nbytes < _LEAST_STAGED_BYTES:
+        if not isinstance(leaf, np.ndarray) or leaf.nbytes < inputs.ALIGNED_FROM:
             return leaf
         if number not in self._rooms or self._rooms[number].shape != leaf.shape:
-            memory = np.empty(leaf.nbytes + _ALIGNMENT, np.uint8)
-            memory = memory[-memory.ctypes.data % _ALIGNMENT :][: leaf.nbytes]
-            self._rooms[number] = memory.view(leaf.dtype).reshape(leaf.shape)
+            self._rooms[number] = inputs.aligned_empty(leaf.shape, leaf.dtype)
         np.copyto(self._rooms[number], leaf)
         return self._rooms[number]
