@@ -57,10 +57,20 @@ def float64() -> Iterator[None]:
 
 def call(kernel: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Run a jitted kernel on `arguments` by the rule of this module; `options` pass untouched."""
+    arguments = afresh(arguments)
     if from_jax(arguments):
         return kernel(*arguments, **options)
     with float64():
         return jax.tree.map(_to_numpy, kernel(*arguments, **options))
+
+
+def afresh(tree: T) -> T:
+    """The same NumPy arrays as new objects.
+
+    JAX remembers the form that it gave an object in a live program, and uses it again whatever the
+    x64 flag. An array that a user's own `jit` has seen would reach our kernels in 32 bits.
+    """
+    return jax.tree.map(lambda leaf: leaf.view() if type(leaf) is np.ndarray else leaf, tree)
 
 
 def _to_numpy(leaf: Any) -> Any:

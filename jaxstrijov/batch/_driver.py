@@ -98,7 +98,8 @@ def replicates(
 
 def _as_arrays(tree: Any) -> Any:
     """Tables become arrays, since pandas would take a position for a label."""
-    return jax.tree.map(lambda leaf: np.asarray(leaf) if hasattr(leaf, "iloc") else leaf, tree)
+    arrays = jax.tree.map(lambda leaf: np.asarray(leaf) if hasattr(leaf, "iloc") else leaf, tree)
+    return callers.afresh(arrays)
 
 
 def _numbers(start: int, size: int, count: int) -> np.ndarray:
@@ -125,12 +126,13 @@ def _drive(
     label: str,
 ) -> Any:
     """Plan the work, and run it in the caller's trace or on the hardware."""
-    version, traced = _version(function) if jit else ("", False)
+    version, traced, wide = _read(function) if jit else ("", False, [])
     traced = traced or callers.is_traced(items, shared)
     from_jax = traced or callers.from_jax(items, shared)
-    job = Job(ByValue(function), vectorised, jit, version)
+    job = Job(ByValue(function), vectorised, jit, version, bool(wide))
     shared = _as_arrays(shared) if jit else shared
     with contextlib.nullcontext() if from_jax else callers.float64():
+        _job.forget_other_forms(wide)
         if item_bytes is None:
             # A batch inside the function runs now only if JAX has not traced it before.
             with _checkpoint.suspended(), _cluster.locally():
@@ -144,10 +146,11 @@ def _drive(
     return jax.tree.map(jnp.asarray, results) if from_jax else results
 
 
-def _version(function: Callable[..., Any]) -> tuple[str, bool]:
-    """What the function reads, and whether that is traced. If in doubt, it compiles afresh."""
+def _read(function: Callable[..., Any]) -> tuple[str, bool, list[np.ndarray]]:
+    """The function's version, whether it reads a tracer, and the 64-bit arrays that it reads."""
     try:
         reading = Reading(function)
     except Exception:
-        return uuid.uuid4().hex, False
-    return uuid.uuid4().hex if reading.traced else reading.digest, reading.traced
+        # If in doubt, it compiles afresh.
+        return uuid.uuid4().hex, False, []
+    return uuid.uuid4().hex if reading.traced else reading.digest, reading.traced, reading.wide

@@ -36,10 +36,12 @@ class Reading:
         digest: The fingerprint.
         traced: Whether a part is under `jit`, `vmap` or `grad`.
         draws: Whether a user's function refers to a generator of NumPy's or Python's.
+        wide: Its NumPy arrays of 64 bits, which JAX reads according to the x64 flag.
     """
 
     def __init__(self, value: Any) -> None:
         self.traced = self.draws = False
+        self.wide: list[np.ndarray] = []
         # Each entry keeps its value alive, so that no other can take its id.
         self._seen: dict[tuple[int, bool], tuple[Any, bytes]] = {}
         self.digest = hashlib.sha256(self._spell(value, refits=False)).hexdigest()
@@ -68,6 +70,8 @@ class Reading:
             self.traced = True
             return b"tracer"
         elif isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
+            if type(value) is np.ndarray and value.dtype in (np.float64, np.int64):
+                self.wide.append(value)
             array = np.asarray(jax.random.key_data(value) if callers.is_key(value) else value)
             cells = hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
             return f"{value.dtype}{array.shape}".encode() + cells.digest()

@@ -20,19 +20,37 @@ class Job(NamedTuple):
     """A function, and how it takes its items.
 
     `jit` knows a function by its identity, and would miss a change in a global variable that it
-    reads. So the fingerprint of all that it reads is its `version`.
+    reads. So the fingerprint of all that it reads is its `version`. `holds_arrays` says that
+    this includes NumPy arrays, which JAX remembers (see `callers.afresh`).
     """
 
     function: ByValue
     vectorised: bool
     jit: bool
     version: str
+    holds_arrays: bool
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Trace the function. Its arrays enter as copies, and so stay free for the user's `jit`."""
+        if not self.holds_arrays:
+            return self.function(*arguments)
+        program, shapes = jax.make_jaxpr(lambda: self.function(*arguments), return_shape=True)()
+        constants = [x if isinstance(x, jax.Array) else np.array(x) for x in program.consts]
+        results = jax.core.eval_jaxpr(program.jaxpr, constants)
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+
+def forget_other_forms(arrays: list[np.ndarray]) -> None:
+    """If a live program has one of these arrays in another precision, JAX must let go of it."""
+    forms = jax.make_jaxpr(lambda: arrays)().out_avals if arrays else []
+    if [form.dtype for form in forms] != [jax.dtypes.canonicalize_dtype(x.dtype) for x in arrays]:
+        jax.clear_caches()
 
 
 @functools.partial(jax.jit, static_argnames="job")
 def _apply(item: Any, shared: tuple[Any, ...], job: Job) -> Any:
     """Jitted, so that measuring the function and running it share one trace."""
-    return job.function(item, *shared)
+    return job(item, *shared)
 
 
 @functools.partial(jax.jit, static_argnames=("job", "side_by_side", "devices"))
@@ -43,7 +61,7 @@ def run_chunk(
 
     def on_one_device(items: Any, shared: tuple[Any, ...]) -> Any:
         if job.vectorised:
-            return job.function(items, *shared)
+            return job(items, *shared)
 
         def one(item: Any) -> Any:
             return _apply(item, shared, job)

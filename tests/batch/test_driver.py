@@ -168,3 +168,15 @@ def test_iterate_gives_step_i_its_own_key_and_stops_when_asked():
     total, infos = batch.iterate(step, 0, 100, seed=3, until=lambda total: total == 5)
     assert total == 5
     np.testing.assert_allclose(infos["value"], batch.replicates(draw, 5, seed=3)["value"], 1e-6)
+
+
+@pytest.mark.parametrize("jit_first", [True, False])
+def test_an_array_keeps_its_precision_beside_the_users_own_jit(jit_first):
+    offsets = np.arange(3) + 1e-9
+    shift = jax.jit(lambda row: row + offsets)
+    if jit_first:
+        shift(jnp.ones(3))
+    rows = np.zeros((2, 3))
+    np.testing.assert_array_equal(batch.map(jnp.add, rows, offsets)[1], offsets)
+    np.testing.assert_array_equal(batch.map(lambda row: row + offsets, rows)[1], offsets)
+    assert shift(jnp.ones(3)).dtype == np.float32
