@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 from scipy.special import entr, expit
+from scipy.stats import chi2, ncx2
 from sklearn.metrics import roc_auc_score
 
 from jaxstrijov import samplesize
@@ -33,6 +34,16 @@ def mixed(rng, rows):
     return X, -3.7 + X @ [0.9, 0.5, 0, 0.8, 0, 1.0, 0.5]
 
 
+def rare(rng, rows):
+    X = rng.normal(size=(rows, 1))
+    return X, -3.4 + 1.3 * X[:, 0]
+
+
+def faint(rng, rows):
+    X = rng.normal(size=(rows, 1))
+    return X, -0.87 + 0.3 * X[:, 0]
+
+
 def noise(rng, rows):
     return rng.normal(size=(rows, 10)), np.full(rows, -0.85)
 
@@ -42,6 +53,8 @@ MODELS = {
     "8 correlated features, half of them idle": weak,
     "3 skewed, 3 binary and 1 normal feature": mixed,
     "pure noise, 10 features": noise,
+    "1 feature, rare outcome": rare,
+    "1 faint feature": faint,
 }
 
 
@@ -70,16 +83,24 @@ def mean_slope(model, rng, size, studies):
 
 
 def true_size(model, rng):
-    """Where the mean slope is 0.9. Its distance from 1 is nearly inverse to the size."""
-    size = 500
-    for studies in (1000, 10_000):
-        size = round(size * (1 - mean_slope(model, rng, size, studies)) / 0.1)
+    """The least size that meets the floors, and at which the mean slope is 0.9."""
+    size = 0
+    # With one feature the mean slope is above 1 wherever the floors hold.
+    if model(rng, 0)[0].shape[1] > 1:
+        size = 500
+        # The mean slope's distance from 1 is nearly inverse to the size.
+        for studies in (1000, 10_000):
+            size = round(size * (1 - mean_slope(model, rng, size, studies)) / 0.1)
     X, logits = model(rng, 10**6)
-    risks = expit(logits)
+    risks, parameters = expit(logits), X.shape[1]
     prevalence = risks.mean()
     gain = entr(prevalence) + entr(1 - prevalence) - np.mean(entr(risks) + entr(1 - risks))
-    floors = samplesize.riley(parameters=X.shape[1], prevalence=prevalence, r2=-np.expm1(-2 * gain))
-    return max(size, floors.parts["optimism"], floors.parts["overall risk"])
+    riley = samplesize.riley(parameters=parameters, prevalence=prevalence, r2=-np.expm1(-2 * gain))
+    sizes = np.arange(1, 10_000)
+    power = ncx2.sf(chi2.isf(0.05, parameters), parameters, 2 * gain * sizes)
+    margin = 1.96 * np.sqrt(prevalence * (1 - prevalence) / sizes)
+    safe = sizes[(power >= 0.9) & (margin <= prevalence / 3)][0]
+    return max(size, riley.parts["optimism"], riley.parts["overall risk"], safe)
 
 
 def row(name, model, pilots, rng):

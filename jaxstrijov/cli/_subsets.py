@@ -53,7 +53,7 @@ def subsets(
     show(
         "subsets",
         search,
-        tables={table: search.to_frame(table) for table in ("top", "sizes", "features")},
+        tables={table: search.to_frame(table) for table in ("top", "sizes", "features", "model")},
         details={"roc": search.to_frame("roc")},
         values={
             "event": search.roc.event,

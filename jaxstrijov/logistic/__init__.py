@@ -1,34 +1,31 @@
 """Logistic regression for one table, many resamples of it, or every subset of its features.
 
-`newton`, `fit_many` and `whiten` are the JAX kernels underneath, for batches of your own, and a
-`Design` gives them other linear algebra.
+`fit_many` serves batches of your own. `newton` is the loop underneath, and a `Design` gives it
+other linear algebra.
 """
 
-from jaxstrijov.logistic._basis import Basis, whiten
 from jaxstrijov.logistic._calibration import calibration_slope
-from jaxstrijov.logistic._designs import Design, Direction, Multiplied, Shared
+from jaxstrijov.logistic._designs import Design
 from jaxstrijov.logistic._diagnosis import SeparationError
 from jaxstrijov.logistic._fit import Fit, fit
 from jaxstrijov.logistic._loss import loss
-from jaxstrijov.logistic._newton import Solution, fit_many, newton
+from jaxstrijov.logistic._many import Fits, Prepared, fit_many, prepare
+from jaxstrijov.logistic._newton import newton
 from jaxstrijov.logistic._resamples import Bootstrap, CrossValidation, bootstrap, cross_validate
 from jaxstrijov.logistic._roc import Roc, auc, roc, smooth_auc
-from jaxstrijov.logistic._search import Ranking, Search, search_subsets
+from jaxstrijov.logistic._search import Search, Subsets, search_subsets
 
 __all__ = [
-    "Basis",
     "Bootstrap",
     "CrossValidation",
     "Design",
-    "Direction",
     "Fit",
-    "Multiplied",
-    "Ranking",
+    "Fits",
+    "Prepared",
     "Roc",
     "Search",
     "SeparationError",
-    "Shared",
-    "Solution",
+    "Subsets",
     "auc",
     "bootstrap",
     "calibration_slope",
@@ -37,8 +34,8 @@ __all__ = [
     "fit_many",
     "loss",
     "newton",
+    "prepare",
     "roc",
     "search_subsets",
     "smooth_auc",
-    "whiten",
 ]

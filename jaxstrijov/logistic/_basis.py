@@ -16,7 +16,7 @@ class Basis(NamedTuple):
     """A design with uncorrelated columns of variance 1, after a column of ones.
 
     Attributes:
-        design: For `newton` and `fit_many`.
+        design: For `newton` and `newton_batch`.
         transform: Turns its coefficients into the intercept and the coefficients of X.
         status: Whether the columns of X are independent.
     """

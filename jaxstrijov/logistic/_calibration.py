@@ -11,7 +11,7 @@ from jaxstrijov._base.linalg import centre, divide, matmul, root
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic import _implicit
 from jaxstrijov.logistic._designs import Direction
-from jaxstrijov.logistic._newton import fit_many
+from jaxstrijov.logistic._newton import newton_batch
 from jaxstrijov.logistic._roc import Scored, scored
 
 
@@ -69,7 +69,7 @@ def _slope(rows: Scored) -> jax.Array:
     powers = jnp.stack([jnp.ones_like(x), x, x * x])
     fixed = jax.lax.stop_gradient((_Line(powers), y[:, None], weights[:, None]))
     # Start from the model as it is.
-    coef, status = fit_many(*fixed, jnp.stack([mean, scale])[:, None])
+    coef, status = newton_batch(*fixed, jnp.stack([mean, scale])[:, None])
     problem = _implicit.Problem(powers[:2].T, y, weights, jnp.zeros((2, 2), x.dtype))
     coef, _ = _implicit.attach(coef[:, 0], status[0] == Status.OK, problem, False)
     return jnp.where(status[0] == Status.OK, divide(coef[1], scale), jnp.nan)

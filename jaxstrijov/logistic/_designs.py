@@ -38,12 +38,16 @@ class Design(Protocol):
     def shrinkage(self, coef: jax.Array) -> jax.Array:
         """R @ coef, the gradient of the ridge penalty."""
 
-    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
-        """Solve (X.T diag(curvature) X + R) step = gradient. An iterative solver gives pivot 1."""
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Solve (X.T diag(curvature) X + R) step = gradient.
+
+        It returns the steps, [column, fit], and each matrix's least pivot over its largest diagonal
+        entry, [fit]. An iterative solver gives pivots of 1.
+        """
 
 
 class Batched(Design, Protocol):
-    """A design for `fit_many`, whose directions may have less precision than its gradients."""
+    """A design for `newton_batch`, whose directions may have less precision than its gradients."""
 
     def take(self, fits: jax.Array) -> Design:
         """The design of some fits alone, at full precision."""
@@ -85,7 +89,7 @@ class Shared(NamedTuple):
     ridge: Array
 
     def for_many(self) -> "Shared | Multiplied":
-        """The design to give `fit_many`: with products, unless they take too much memory."""
+        """The design to give `newton_batch`: with products, unless they take too much memory."""
         rows, columns = self.X.shape
         if rows * columns * (columns + 1) // 2 > _MOST_PRODUCTS:
             return self
@@ -96,7 +100,7 @@ class Shared(NamedTuple):
         return Multiplied(self, transposed, products)
 
     @property
-    def fit_bytes(self) -> int:
+    def item_bytes(self) -> int:
         """Roughly the memory of one fit, for the batch driver."""
         rows, columns = self.X.shape
         return 8 * (rows + columns) * (columns + 2)
@@ -134,7 +138,7 @@ class Multiplied(NamedTuple):
     products: Array
 
     @property
-    def fit_bytes(self) -> int:
+    def item_bytes(self) -> int:
         """Roughly the memory of one fit, for the batch driver."""
         rows, columns = self.shared.X.shape
         size = 12 * (rows + columns**2)

@@ -40,13 +40,20 @@ def explain(table: Table, status: Status, penalised: bool) -> ValueError:
             "so the estimate does not exist."
         )
     X, _, weights = table.data
-    if dependent := collinearity.dependencies(X, weights, names=table.encoding.columns):
-        return ValueError(
-            f"The columns are not independent: {listed(dependent, most=5)}. "
-            f"Drop such columns, or add a ridge penalty. {separation or ''}".strip()
-        )
+    if dependent := dependence(X, weights, table.encoding.columns):
+        return ValueError(f"{dependent} {separation or ''}".strip())
     unconfirmed = Status.ILL_CONDITIONED if status == Status.SEPARATED else status
     return separation or ValueError(unconfirmed.message)
+
+
+def dependence(X: np.ndarray, weights: np.ndarray, names: tuple[str, ...]) -> str:
+    """The message for constant or dependent columns, if there are any."""
+    if found := collinearity.dependencies(X, weights, names=names):
+        return (
+            f"The columns are not independent: {listed(found, most=5)}. "
+            "Drop such columns, or add a ridge penalty."
+        )
+    return ""
 
 
 def wild_value(table: Table) -> str:

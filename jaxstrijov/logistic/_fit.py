@@ -93,7 +93,7 @@ def fit(
     penalty: Any = 0.0,
     firth: bool = False,
     *,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
 ) -> Fit:
     """Minimise `loss` by Newton-Raphson (Motrenko, Strijov and Weber, 2014).
@@ -120,7 +120,10 @@ def fit(
     (array([1.0986]), array([0.483]))
     """
     table = read(X, y, weights, penalty, categorical=categorical, event=event)
-    return fit_table(table, penalty, firth)[0]
+    arguments = _arguments(table, penalty)
+    # The start stays on the device, because fetching it would take as long as a small fit.
+    fields = callers.call(lambda *given: _fit(*given, firth=bool(firth))[0], *arguments)
+    return _model(fields, table, penalty, firth)
 
 
 class Start(NamedTuple):
@@ -136,13 +139,21 @@ class Start(NamedTuple):
 
 
 def fit_table(table: Table, penalty: Any, firth: bool) -> tuple[Fit, Start]:
-    """Fit a checked table, and raise for a NumPy caller if that fails."""
-    penalty = inputs.number(penalty, "penalty", 0)
-    fields, start = callers.call(_fit, inputs.padded(table.data), penalty, firth=bool(firth))
+    """`fit` for a checked table, with the start for further fits."""
+    fields, start = callers.call(_fit, *_arguments(table, penalty), firth=bool(firth))
+    return _model(fields, table, penalty, firth), start
+
+
+def _arguments(table: Table, penalty: Any) -> tuple[inputs.Data, Array]:
+    return inputs.padded(table.data), inputs.number(penalty, "penalty", 0)
+
+
+def _model(fields: dict[str, Array], table: Table, penalty: Any, firth: bool) -> Fit:
+    """The result, or for a NumPy caller the error if the fit failed."""
     model = Fit(**fields, encoding=table.encoding, event=table.event)
     if not callers.from_jax(model.status) and model.status != Status.OK:
         raise _diagnosis.explain(table, Status(model.status), penalty > 0 or firth)
-    return model, start
+    return model
 
 
 @functools.partial(jax.jit, static_argnames="firth")

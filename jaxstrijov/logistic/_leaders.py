@@ -17,11 +17,11 @@ _SLOT_STEP = 4
 
 
 class Job(NamedTuple):
-    """A search on all rows, and one on the training rows of each split: `weights` [search, row]."""
+    """A search on all rows, and one on the training rows of each split: `rows` [search, row]."""
 
     layout: _subsets.Layout
     owners: np.ndarray
-    weights: np.ndarray
+    rows: np.ndarray
     max_size: int
     criterion: str
     keep: int
@@ -46,13 +46,21 @@ class _Progress(NamedTuple):
 
 def search(job: Job) -> tuple[np.ndarray, tuple[Leaders, ...]]:
     """How many subsets ended with each status on all rows, and the leaders of every search."""
-    features, nothing = int(job.owners[-1]) + 1, np.zeros(0)
-    members, status = np.zeros((0, features), bool), np.zeros(0, int)
-    none = Leaders(members, job.layout.X[:0], nothing, nothing, nothing, status)
-    start = _Progress(0, np.zeros(len(Status), int), (none,) * len(job.weights))
-    slabs = -(-_enumeration.count(features, job.max_size) // _SLAB)
+    leaders = tuple(_without_features(job, rows) for rows in job.rows)
+    start = _Progress(0, np.bincount(leaders[0].status, minlength=len(Status)), leaders)
+    slabs = -(-_enumeration.count(int(job.owners[-1]) + 1, job.max_size) // _SLAB)
     final, _ = batch.iterate(functools.partial(_advance, job), start, slabs, label="Search")
     return final.counts, final.leaders
+
+
+def _without_features(job: Job, rows: np.ndarray) -> Leaders:
+    """The intercept alone, which competes by BIC. Its AUC of 1/2 would be no contest."""
+    count, cases = rows.sum(), job.layout.y[rows].sum()
+    coef = np.log(cases / (count - cases)) * np.eye(1, job.layout.X.shape[1])
+    loss = count * np.log(count / (count - cases)) - cases * coef[:, 0]
+    members, bic = np.zeros((1, job.owners[-1] + 1), bool), 2 * loss + np.log(count)
+    empty = Leaders(members, coef, np.array([0.5]), loss, bic, np.array([Status.OK], int))
+    return Leaders(*(values[: int(job.criterion == "bic")] for values in empty))
 
 
 def _advance(job: Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]:
@@ -65,9 +73,9 @@ def _advance(job: Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]
     slots = -(-widths.max() // _SLOT_STEP) * _SLOT_STEP if state.done else widths.max()
     columns = _enumeration.columns(chosen, job.owners, min(slots, idle))
     leaders, counts = [], state.counts
-    for split, (weights, old) in enumerate(zip(job.weights, state.leaders, strict=True)):
-        coef, area, loss, status = _subsets.score(job.layout, columns, weights)
-        bic = 2 * loss + widths * np.log(weights.sum())
+    for split, (rows, old) in enumerate(zip(job.rows, state.leaders, strict=True)):
+        coef, area, loss, status = _subsets.score(job.layout, columns, rows.astype(float))
+        bic = 2 * loss + widths * np.log(rows.sum())
         keep = 1 if split else job.keep
         best = _worth_keeping(job.criterion, keep, sizes, area, loss, bic)
         members, spread = np.zeros((len(best), features + 1), bool), np.zeros((len(best), idle + 1))

@@ -87,7 +87,10 @@ def newton(
         y: Each row's share of events, [row, fit] or [row, 1].
         weights: [row, fit] or [row, 1].
         start: Coefficients, [column, fit].
-        firth: Add Firth's penalty, for which the design must be a dense one.
+        firth: Add Firth's penalty, which only the library's own dense design supports.
+
+    Returns:
+        `coef`, [column, fit], in which a failed fit keeps its last iterate; and `status`, [fit].
     """
     both = ((weights * y).sum(axis=0) > 0) & ((weights * (1 - y)).sum(axis=0) > 0)
     status = jnp.where(both, jnp.int32(Status.STEP_LIMIT), jnp.int32(Status.ONE_CLASS))
@@ -97,7 +100,7 @@ def newton(
     )
 
 
-def fit_many(design: Batched, y: jax.Array, weights: jax.Array, start: jax.Array) -> Solution:
+def newton_batch(design: Batched, y: jax.Array, weights: jax.Array, start: jax.Array) -> Solution:
     """The result of `newton`, several times faster for a large batch.
 
     Plain steps, with no loss and no guards, finish nearly every fit, and a small step proves the

@@ -11,13 +11,14 @@ from jaxstrijov._base.paired import estimate
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table, cell
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed, plot_label
+from jaxstrijov._base.text import counted, listed, plot_label
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
     from jaxstrijov.logistic._fit import Fit
+    from jaxstrijov.logistic._many import Fits
     from jaxstrijov.logistic._resamples import Bootstrap, CrossValidation
     from jaxstrijov.logistic._roc import Roc
 
@@ -54,6 +55,12 @@ def percentiles(values: Array, level: float) -> Array:
     )
 
 
+def odds_ratios(coef: np.ndarray) -> np.ndarray:
+    """Those of coefficients that follow an intercept, which has none."""
+    with np.errstate(over="ignore"):
+        return np.append(np.nan, np.exp(coef[1:]))
+
+
 def fit_frame(model: "Fit", level: float) -> "pd.DataFrame":
     import pandas as pd
     from scipy.special import ndtr, ndtri
@@ -61,8 +68,6 @@ def fit_frame(model: "Fit", level: float) -> "pd.DataFrame":
     coef = np.append(model.intercept, model.coef)
     error = np.sqrt(np.diagonal(np.asarray(model.covariance)))
     margin = ndtri((1 + _level(level)) / 2) * error
-    with np.errstate(over="ignore"):
-        odds_ratio = np.append(np.nan, np.exp(coef[1:]))
     return pd.DataFrame(
         {
             "term": ["intercept", *model.names],
@@ -70,7 +75,7 @@ def fit_frame(model: "Fit", level: float) -> "pd.DataFrame":
             "standard_error": error,
             "low": coef - margin,
             "high": coef + margin,
-            "odds_ratio": odds_ratio,
+            "odds_ratio": odds_ratios(coef),
             "p": 2 * ndtr(-np.abs(coef / error)),
         }
     )
@@ -88,6 +93,29 @@ def fit_report(model: "Fit") -> Report:
         return Report(title, [Status(int(model.status)).message])
     table = Table("Coefficients, with 95% Wald intervals", model.to_frame())
     return Report(title, [table, *_references(model)])
+
+
+def fits_frame(fits: "Fits") -> "pd.DataFrame":
+    import pandas as pd
+
+    values = np.column_stack([fits.intercept, fits.coef])
+    frame = pd.DataFrame(values, columns=["intercept", *fits.names])
+    status = [Status(code).name for code in np.asarray(fits.status)]
+    frame.insert(frame.shape[1], "status", status, allow_duplicates=True)
+    return frame
+
+
+def fits_report(fits: "Fits") -> Report:
+    import pandas as pd
+
+    values = np.column_stack([fits.intercept, fits.coef])
+    low, high = percentiles(values, 0.95).T
+    columns = {"term": ["intercept", *fits.names], "median": pd.DataFrame(values).median()}
+    frame = pd.DataFrame({**columns, "low": low, "high": high})
+    parts: list[Table | str] = [Table("Coefficients, with the range of the central 95%", frame)]
+    if failed := failures(fits.status):
+        parts.append(f"Of the fits, {failed}. They are left out.")
+    return Report(counted(len(values), "logistic fit"), parts)
 
 
 def bootstrap_frame(result: "Bootstrap", level: float) -> "pd.DataFrame":

@@ -17,11 +17,12 @@ from jaxstrijov._base.linalg import divide, matmul
 from jaxstrijov._base.resampling import fold_of_row
 from jaxstrijov._base.results import Study
 from jaxstrijov._base.status import Status
-from jaxstrijov.logistic import _implicit, _reports
+from jaxstrijov.logistic import _reports
 from jaxstrijov.logistic._designs import Batched, Multiplied, Shared
 from jaxstrijov.logistic._fit import Fit, Start, fit_table
 from jaxstrijov.logistic._loss import row_losses
-from jaxstrijov.logistic._newton import fit_many, newton
+from jaxstrijov.logistic._many import in_units, refit
+from jaxstrijov.logistic._newton import Solution
 from jaxstrijov.logistic._roc import Scored, area
 from jaxstrijov.logistic._table import read
 
@@ -111,7 +112,7 @@ def bootstrap(
     *,
     penalty: Any = 0.0,
     firth: bool = False,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Bootstrap:
@@ -140,7 +141,7 @@ def bootstrap(
         start,
         many,
         seed=seed,
-        item_bytes=many.fit_bytes,
+        item_bytes=many.item_bytes,
         vectorised=True,
         label="Resamples",
     )
@@ -156,7 +157,7 @@ def cross_validate(
     *,
     penalty: Any = 0.0,
     firth: bool = False,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
 ) -> CrossValidation:
     """Repeated cross-validation, with the same share of events in every fold.
@@ -180,7 +181,7 @@ def cross_validate(
     items = np.divmod(np.arange(repeats * folds, dtype=np.int32), folds)
     kernel = functools.partial(_held_out, firth=bool(firth))
     results = batch.map(
-        kernel, items, fold, start, many, item_bytes=many.fit_bytes, vectorised=True, label="Folds"
+        kernel, items, fold, start, many, item_bytes=many.item_bytes, vectorised=True, label="Folds"
     )
     auc, loss, status = (values.reshape(repeats, folds) for values in results)
     return CrossValidation(auc, loss, status, fold[:, :rows], model)
@@ -211,30 +212,17 @@ def _refit(
     weights: jax.Array, start: Start, many: Batched, firth: bool
 ) -> tuple[jax.Array, jax.Array]:
     """Coefficients in the basis [fit, column] for weights [row, fit]; zero where a fit failed."""
-    design = start.basis.design
     first = jnp.broadcast_to(start.coef[:, None], (len(start.coef), weights.shape[1]))
     if not firth:
         # The first-order effect of the new weights costs one product, and saves a Newton step.
         pull = many.gradient((weights - start.weights[:, None]) * start.residuals[:, None])
         first += matmul(start.covariance, pull)
-    fixed = jax.lax.stop_gradient((many, start.y[:, None], weights, first))
-    solution = newton(*fixed, firth=True) if firth else fit_many(*fixed)
-    status = first_failure((start.status != Status.OK, start.status), (True, solution.status))
-
-    def attach(coef: jax.Array, code: jax.Array, own: jax.Array) -> jax.Array:
-        problem = _implicit.Problem(design.X, start.y, own, design.ridge)
-        return _implicit.attach(coef, code == Status.OK, problem, firth)[0]
-
-    return jax.vmap(attach, (1, 0, 1))(solution.coef, status, weights), status
+    return refit(start.basis, many, start.y[:, None], weights, Solution(first, start.status), firth)
 
 
 def _resampled(keys: jax.Array, start: Start, many: Batched, firth: bool) -> tuple[jax.Array, ...]:
     counts = jax.vmap(resample_counts, (0, None), 1)(keys, start.weights)
-    white, status = _refit(counts.astype(start.y.dtype), start, many, firth)
-    coef = jnp.where(
-        (status == Status.OK)[:, None], matmul(white, start.basis.transform.T), jnp.nan
-    )
-    return coef[:, 1:], coef[:, 0], status
+    return in_units(start.basis, *_refit(counts.astype(start.y.dtype), start, many, firth))
 
 
 def _held_out(

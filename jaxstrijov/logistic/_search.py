@@ -1,6 +1,7 @@
 """Exhaustive search for the best subset of features, and an honest AUC for that search."""
 
 import decimal
+import itertools
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -32,11 +33,17 @@ _WIDE = 24
 _DEFAULT_WORK = 1 << 27
 _MOST_DEFAULT_REPEATS = 10
 _FOLDS = 5
+# Limits on cross-validation: its rounds, their work, and their rows, which take 15 bytes each.
+_MOST_REPEATS = 1000
+_MOST_VALIDATION_WORK = 1 << 38
+_MOST_DEALT = 1 << 26
+# Every slab of subsets is merged with those that are kept.
+_MOST_KEPT = 1 << 20
 # False positive rates at which the folds' ROC curves are averaged.
 _RATES = np.linspace(0, 1, 101)
 
 
-class Ranking(NamedTuple):
+class Subsets(NamedTuple):
     """Subsets with their apparent quality. `members` is [subset, feature], the rest [subset]."""
 
     members: np.ndarray
@@ -51,20 +58,25 @@ class Search(Study):
     Attributes:
         top: The best subsets, best first.
         by_size: The best subset of each size.
+        coef: The winner's coefficients, for the columns in `names`; NaN if it separates.
+        intercept: The winner's intercept.
         roc: The winner's ROC curve on the rows that chose it, with probabilities as thresholds.
         fold_auc: [split], the held-out AUC of the subset that won on the other rows.
-        fold_auc_by_size: [split, size - 1], the same for the winner of each size.
+        fold_auc_by_size: [split, size], the same for the winner of each size from 0.
         fold_members: [split, feature], the winner of each split.
         honest_sensitivity: The held-out ROC curves' mean, at false positive rates 0, 0.01, ..., 1.
         counts: How many subsets ended with each `Status` code.
         features: The features' names.
+        names: The winner's columns.
         criterion: "auc" or "bic".
         folds: Folds in each repeat of cross-validation.
         classes: How many rows have the event, and how many do not.
     """
 
-    top: Ranking
-    by_size: Ranking
+    top: Subsets
+    by_size: Subsets
+    coef: np.ndarray
+    intercept: float
     roc: Roc
     fold_auc: np.ndarray
     fold_auc_by_size: np.ndarray
@@ -72,13 +84,14 @@ class Search(Study):
     honest_sensitivity: np.ndarray
     counts: np.ndarray
     features: tuple[str, ...] = static()
+    names: tuple[str, ...] = static()
     criterion: str = static()
     folds: int = static()
     classes: tuple[int, int] = static()
 
     @property
     def best(self) -> tuple[str, ...]:
-        """The features of the best subset."""
+        """The features of the best subset. By BIC there may be none."""
         return tuple(self.features[j] for j in np.flatnonzero(self.top.members[0]))
 
     @property
@@ -97,7 +110,7 @@ class Search(Study):
         return self.top.members.mean(axis=0)
 
     def to_frame(self, table: str = "top") -> "pd.DataFrame":
-        """One of the tables "top", "sizes", "features" and "roc"."""
+        """One of the tables "top", "sizes", "features", "model" and "roc"."""
         return _search_report.FRAMES[inputs.choice(table, "table", _search_report.FRAMES)](self)
 
     def report(self) -> "Report":
@@ -119,7 +132,7 @@ def search_subsets(
     keep: int = 20,
     repeats: int | None = None,
     seed: int | jax.Array = 0,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Search:
@@ -133,7 +146,8 @@ def search_subsets(
         X: [row, feature]. A categorical feature enters or leaves with all its indicators.
         y: [row], with two values.
         max_size: The most features in a subset; all by default.
-        criterion: "auc", or "bic" = 2 * loss + coefficients * log(rows).
+        criterion: "auc", or "bic" = 2 * loss + coefficients * log(rows). By BIC the model without
+            features competes too.
         keep: How many of the best subsets to return and to count frequencies among.
         repeats: Rounds of cross-validation: by default from 10 for a small search to 1 for a large
             one. With 0 there is no honest AUC.
@@ -154,13 +168,15 @@ def search_subsets(
     features = len(encoding.features)
     max_size = min(features, features if max_size is None else inputs.count(max_size, "max_size"))
     criterion = inputs.choice(criterion, "criterion", ("auc", "bic"))
+    keep = inputs.count(keep, "keep", high=_MOST_KEPT)
     widths = np.bincount(encoding.owners)
     work = _work(widths, max_size, len(y))
     classes = int(y.sum()), int(len(y) - y.sum())
     folds = min(_FOLDS, *classes)
     if repeats is None:
         repeats = min(max(_DEFAULT_WORK // (work * _FOLDS), 1), _MOST_DEFAULT_REPEATS)
-    repeats = inputs.count(repeats, "repeats", 0, 1000) if folds > 1 else 0
+    most = min(_MOST_REPEATS, _MOST_VALIDATION_WORK // (work * _FOLDS), _MOST_DEALT // len(y))
+    repeats = inputs.count(repeats, "repeats", 0, max(most, 1)) if folds > 1 else 0
 
     widest = int(np.sort(widths)[-max_size:].sum())
     layout = _subsets.lay_out(X, y, widest)
@@ -170,28 +186,32 @@ def search_subsets(
         fold = deal(inputs.pad_rows(y), inputs.pad_rows(ones), folds, repeats, seed)
         held_out = present & (fold[:, None, layout.source] == np.arange(folds)[:, None])
         held_out = held_out.reshape(-1, len(present))
-    weights = np.vstack([present, present & ~held_out]).astype(float)
-    job = _leaders.Job(
-        layout, encoding.owners, weights, max_size, criterion, inputs.count(keep, "keep")
-    )
+    searched = np.vstack([present, present & ~held_out])
+    job = _leaders.Job(layout, encoding.owners, searched, max_size, criterion, keep)
     counts, (whole, *splits) = _leaders.search(job)
     if counts[Status.OK] < counts.sum() and (wild := _diagnosis.wild_value(table)):
         raise ValueError(wild)
-    if not len(whole.auc):
+    if not whole.members.any():
         raise ValueError("Every feature is constant, so no subset has a fit. Add one that varies.")
 
-    def ranking(index: np.ndarray) -> Ranking:
-        return Ranking(
+    def subsets(index: np.ndarray) -> Subsets:
+        return Subsets(
             whole.members[index], whole.auc[index], whole.bic[index], whole.status[index]
         )
 
+    used = whole.members[0][encoding.owners]
+    standard = np.where(whole.status[0] == Status.OK, whole.coef[0], np.nan)
+    coef = standard[1:-1] / layout.scale
     return Search(
-        ranking(np.arange(min(keep, len(whole.auc)))),
-        ranking(_leaders.first_of_each_size(whole.members.sum(axis=1))),
+        subsets(np.arange(min(keep, len(whole.auc)))),
+        subsets(_leaders.first_of_each_size(whole.members.sum(axis=1))),
+        coef[used],
+        standard[0] - coef @ layout.mean,
         roc(layout.y[present], _logits(layout, whole.coef[0], present)).in_probabilities(event),
         **_validate(job, splits, held_out),
         counts=counts,
         features=encoding.features,
+        names=tuple(itertools.compress(encoding.columns, used)),
         criterion=criterion,
         folds=folds,
         classes=classes,
@@ -229,13 +249,13 @@ def _validate(
 ) -> dict[str, np.ndarray]:
     """Score each split's winners on the rows that it held out."""
     overall = np.full(len(splits), np.nan)
-    by_size = np.full((len(splits), job.max_size), np.nan)
+    by_size = np.full((len(splits), job.max_size + 1), np.nan)
     members = np.zeros((len(splits), job.owners[-1] + 1), bool)
     curves = []
     for split, (leaders, rows) in enumerate(zip(splits, held_out, strict=True)):
         y = job.layout.y[rows]
         for place, size in enumerate(leaders.members.sum(axis=1)):
-            by_size[split, size - 1] = auc(y, _logits(job.layout, leaders.coef[place], rows))
+            by_size[split, size] = auc(y, _logits(job.layout, leaders.coef[place], rows))
         if len(leaders.auc):
             curve = roc(y, _logits(job.layout, leaders.coef[0], rows))
             overall[split], members[split] = curve.auc, leaders.members[0]

@@ -15,24 +15,24 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from jaxstrijov.logistic._search import Ranking, Search
+    from jaxstrijov.logistic._search import Search, Subsets
 
 # The report and the plot show this many subsets and features; the frames hold them all.
 _SUBSETS_SHOWN = 10
 _FEATURES_SHOWN = 20
 
 
-def _subsets(search: "Search", ranking: "Ranking") -> "pd.DataFrame":
+def _subsets(search: "Search", subsets: "Subsets") -> "pd.DataFrame":
     import pandas as pd
 
     names = np.array(search.features)
     return pd.DataFrame(
         {
-            "size": ranking.members.sum(axis=1),
-            "features": [", ".join(names[members]) for members in ranking.members],
-            "apparent_auc": ranking.auc,
-            "bic": ranking.bic,
-            "separated": ranking.status == Status.SEPARATED,
+            "size": subsets.members.sum(axis=1),
+            "features": [", ".join(names[members]) or "(none)" for members in subsets.members],
+            "apparent_auc": subsets.auc,
+            "bic": subsets.bic,
+            "separated": subsets.status == Status.SEPARATED,
         }
     )
 
@@ -55,9 +55,11 @@ def _least_error(auc: float, cases: int, controls: int) -> float:
 
 def _sizes(search: "Search") -> "pd.DataFrame":
     frame = _subsets(search, search.by_size)
-    honest = [_honest(search, search.fold_auc_by_size[:, size - 1]) for size in frame["size"]]
+    honest = [_honest(search, search.fold_auc_by_size[:, size]) for size in frame["size"]]
     frame.insert(3, "honest_auc", [mean for mean, _ in honest])
-    frame.insert(4, "honest_auc_error", [error for _, error in honest])
+    errors = [error for _, error in honest]
+    # Without features the AUC is exactly 1/2.
+    frame.insert(4, "honest_auc_error", np.where(frame["size"], errors, np.nan))
     return frame
 
 
@@ -75,10 +77,18 @@ def _features(search: "Search") -> "pd.DataFrame":
     return frame.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 
 
+def _model(search: "Search") -> "pd.DataFrame":
+    import pandas as pd
+
+    terms, coef = ["intercept", *search.names], np.append(search.intercept, search.coef)
+    return pd.DataFrame({"term": terms, "coef": coef, "odds_ratio": _reports.odds_ratios(coef)})
+
+
 FRAMES = {
     "top": lambda search: _subsets(search, search.top),
     "sizes": _sizes,
     "features": _features,
+    "model": _model,
     "roc": lambda search: search.roc.to_frame(),
 }
 
@@ -104,10 +114,12 @@ def _shares(search: "Search") -> dict[str, str]:
 
 def report(search: "Search") -> Report:
     criterion = search.criterion.upper()
+    winner = f"The best of {counted(search.counts.sum(), 'subset')} by {criterion} is"
     parts: list[Table | str] = [
-        f"The best of {counted(search.counts.sum(), 'subset')} by {criterion} is "
-        f"{listed(search.best, most=30)}, with an apparent AUC of {search.apparent_auc:.3f}. "
-        + _expectation(search)
+        f"{winner} {listed(search.best, most=30)}, with an apparent AUC of "
+        f"{search.apparent_auc:.3f}. {_expectation(search)}"
+        if search.best
+        else f"{winner} the one without features: none improves the fit enough to earn its place."
     ]
     sizes = search.to_frame("sizes")
     if len(judged := sizes.dropna(subset="honest_auc_error")):
@@ -128,9 +140,11 @@ def report(search: "Search") -> Report:
     if shares:
         frame = search.to_frame("features").head(_FEATURES_SHOWN)[["feature", *shares]]
         parts.append(Table(f"How often each feature is in {listed([*shares.values()])}", frame))
-    if search.top.status[0] == Status.OK:
+    if search.best and search.top.status[0] == Status.OK:
+        title = "The best subset's model, whose effects the choice has exaggerated"
+        parts.append(Table(title, search.to_frame("model")))
         parts.append(
-            f"For the best subset, Youden's cut-off is a probability of {search.roc.cutoff:.3g}, "
+            f"For that model, Youden's cut-off is a probability of {search.roc.cutoff:.3g}, "
             f"with apparent sensitivity {search.roc.sensitivity:.2f} and specificity "
             f"{search.roc.specificity:.2f}."
         )

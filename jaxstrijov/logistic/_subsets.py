@@ -13,7 +13,7 @@ from jaxstrijov._base.callers import Array
 from jaxstrijov._base.spread import is_rounding
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic._designs import Multiplied, Selected, Shared
-from jaxstrijov.logistic._newton import fit_many
+from jaxstrijov.logistic._newton import newton_batch
 from jaxstrijov.logistic._roc import Scored, area
 
 # Rows that one pass takes together. It divides every padded length.
@@ -24,6 +24,8 @@ _MOST_COMPARED = 4096
 _GRID = 1 << 29
 # Products of all pairs of columns pay until the table is this many times wider than a subset.
 _WIDEST_SHARED = 8
+# As its R² nears 1 the discriminant grows without bound, and would be a poor start.
+_MOST_EXPLAINED = 0.5
 
 
 class Layout(NamedTuple):
@@ -34,12 +36,16 @@ class Layout(NamedTuple):
         design: The same, for the Newton loop.
         y: [row].
         source: Each row's position in the caller's table, or -1 for padding.
+        mean: What was subtracted from each of the table's columns.
+        scale: What each was then divided by; infinite for a constant.
     """
 
     X: np.ndarray
     design: Shared | Multiplied
     y: np.ndarray
     source: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
 
 
 class Scores(NamedTuple):
@@ -59,12 +65,13 @@ def lay_out(X: np.ndarray, y: np.ndarray, widest: int) -> Layout:
     # Shifting by one row first keeps the mean's rounding out of a constant column.
     centred = (shifted := X - X[0]) - shifted.mean(axis=0)
     varies = ~is_rounding(largest := np.abs(centred).max(axis=0), X[0])
-    centred /= np.where(varies, largest, np.inf)
-    standard = centred / np.where(varies, centred.std(axis=0), 1)
-    columns = np.column_stack([np.ones(len(y)), standard, np.zeros(len(y))])[source]
+    scale = np.where(varies, largest, np.inf)
+    scale *= np.where(varies, (centred / scale).std(axis=0), 1)
+    columns = np.column_stack([np.ones(len(y)), centred / scale, np.zeros(len(y))])[source]
     design = Shared(columns, np.zeros(()))
     narrow = X.shape[1] <= _WIDEST_SHARED * widest
-    return Layout(columns, design.for_many() if narrow else design, y[source], source)
+    many = design.for_many() if narrow else design
+    return Layout(columns, many, y[source], source, X[0] - centred[0], scale)
 
 
 def score(layout: Layout, columns: np.ndarray, weights: np.ndarray) -> Scores:
@@ -90,10 +97,8 @@ def _score(
 ) -> Scores:
     design = Selected(table, columns.T)
     cases, controls = weights * y, weights * (1 - y)
-    start = (
-        jnp.zeros(design.columns.shape, y.dtype).at[0].set(jnp.log(cases.sum() / controls.sum()))
-    )
-    coef, status = fit_many(design, y[:, None], weights[:, None], start)
+    start = _discriminant(design, y[:, None], weights[:, None])
+    coef, status = newton_batch(design, y[:, None], weights[:, None], start)
     logits = design.logits(coef)
     if others is None:
         auc = jax.vmap(lambda own: area(Scored(own, cases, controls)), 1)(logits)
@@ -106,6 +111,22 @@ def _score(
     loss = jnp.where(separated & (auc == 1), 0, loss)
     ranked = separated | (status == Status.OK)
     return Scores(coef.T, jnp.where(ranked, auc, jnp.nan), jnp.where(ranked, loss, jnp.nan), status)
+
+
+def _discriminant(design: Selected, y: jax.Array, weights: jax.Array) -> jax.Array:
+    """Fisher's linear discriminant, as a start that is about two Newton steps nearer than zero.
+
+    It is a rescaled least-squares fit, whose products over the rows all subsets share.
+    """
+    share = (weights * y).sum() / weights.sum()
+    variance = share * (1 - share)
+    pull = design.gradient(weights * (y - share))
+    line = design.direction(weights, pull).step
+    explained = jnp.minimum((line * pull).sum(axis=0) / (variance * weights.sum()), _MOST_EXPLAINED)
+    scale = 1 / (variance * (1 - explained))
+    shift = jnp.log(share / (1 - share)) + (share - 0.5) * explained * scale
+    start = (line * scale[None]).at[0].add(shift)
+    return jnp.where(jnp.isfinite(start), start, 0)
 
 
 def _total_loss(logits: jax.Array, y: jax.Array, weights: jax.Array) -> jax.Array:

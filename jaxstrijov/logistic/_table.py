@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.callers import Array
 from jaxstrijov._base.encoding import Encoding, Outcome, encode, two_classes
 
 # A Newton step costs the cube of the columns: beyond this, many seconds each.
@@ -37,16 +38,22 @@ def read(
     y: Any,
     weights: Any = None,
     *others: Any,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
     any_share: bool = False,
 ) -> Table:
     """Encode and check a table. `others` are the call's other arguments, which may be JAX's."""
     inputs.check_aligned(X=X, y=y, weights=weights)
     y, event = outcome(y, event, any_share)
+    X, encoding = features(X, categorical)
+    return Table(inputs.data(X, y, weights, *others), encoding, event)
+
+
+def features(X: Any, categorical: Sequence[str | int] | None) -> tuple[Array, Encoding]:
+    """The columns to fit, and how the features became them."""
     if not callers.from_jax(X):
         X, encoding = encode(X, categorical)
-    elif len(categorical):
+    elif categorical is not None and np.size(categorical):
         raise ValueError(
             "categorical needs a NumPy array or a DataFrame. Encode a JAX array first."
         )
@@ -57,4 +64,4 @@ def read(
             f"X has {X.shape[1]:,} columns, and a logistic fit takes {_MOST_COLUMNS:,} at most. "
             "Select some of them first."
         )
-    return Table(inputs.data(X, y, weights, *others), encoding, event)
+    return X, encoding

@@ -108,10 +108,11 @@ def _divergence(study: Replicate) -> jax.Array:
     added = jnp.arange(len(study.share)) == jnp.argmax(jnp.cumsum(study.share) > row_draw)
     is_case = outcome_draw < study.probability
     larger = study.refit(study.cases + (added & is_case), study.controls + (added & ~is_case))
-    move, precision = larger.coef - study.coef, larger.precision
-    ratio = jnp.linalg.solve(study.precision, precision)
-    distance = matmul(move, matmul(precision, move))
-    return (jnp.trace(ratio) + distance - len(move) - jnp.linalg.slogdet(ratio).logabsdet) / 2
+    before, after = jnp.linalg.cholesky(jnp.stack([study.precision, larger.precision]))
+    ratio = jax.scipy.linalg.solve_triangular(before, after, lower=True)
+    move = matmul(larger.coef - study.coef, after)
+    squares = (ratio**2).sum() + (move**2).sum()
+    return (squares - len(move)) / 2 - jnp.log(jnp.diagonal(ratio)).sum()
 
 
 def bootstrap_width(width: float = 0.5, level: float = 0.95) -> Criterion:
@@ -135,7 +136,9 @@ def posterior_variance(variance: float = 0.02) -> Criterion:
 
 
 def _variance(study: Replicate) -> jax.Array:
-    return jnp.diagonal(jnp.linalg.inv(study.precision))[1:].max()
+    factor = jnp.linalg.cholesky(study.precision)
+    inverse = jax.scipy.linalg.solve_triangular(factor, jnp.eye(len(factor)), lower=True)
+    return (inverse**2).sum(axis=0)[1:].max()
 
 
 def average_coverage(width: float = 0.5, level: float = 0.95) -> Criterion:

@@ -1,7 +1,8 @@
 """One engine for every simulated criterion: a curve over sizes, and where it meets its goal."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 import jax
@@ -24,6 +25,10 @@ _MOST_FAILED = 0.1
 _REPLICATES_TIMES_PARAMETERS = 1 << 13
 _FEWEST_REPLICATES, _MOST_DEFAULT_REPLICATES = 128, 2048
 _MOST_REPLICATES = 10**6
+# The fits of one size take 128 MiB at most, and this many sizes are kept for other criteria.
+_MOST_COEFFICIENTS = 1 << 24
+_SIZES_KEPT = 24
+_MOST_SIZES = 1000
 # A share of studies is noisier than a mean.
 _MORE_FOR_ASSURANCE = 4
 # Fewer studies cannot estimate the control variate's slope.
@@ -44,16 +49,23 @@ class Simulation:
     def __init__(
         self, population: Population, replicates: int | None, seed: int | jax.Array
     ) -> None:
-        self.pilot_rows, self._key = population.pilot_rows, callers.as_key(seed)
-        self._world = _replicates.prepare(population)
-        self._parameters = len(self._world.truth) - 1
+        self.population, key = population, callers.as_key(seed)
+        world = _replicates.prepare(population)
+        self._parameters = len(world.truth) - 1
         if replicates is not None:
-            replicates = inputs.count(
-                replicates, "replicates", _FEWEST_FOR_CONTROL, _MOST_REPLICATES
-            )
+            most = min(_MOST_REPLICATES, _MOST_COEFFICIENTS // len(world.truth))
+            replicates = inputs.count(replicates, "replicates", _FEWEST_FOR_CONTROL, most)
         self._replicates = replicates
-        self._studies: dict[tuple[int, int], _replicates.Studies] = {}
-        self._values: dict[tuple[_replicates.Measure, int, int], np.ndarray] = {}
+
+        @functools.lru_cache(_SIZES_KEPT)
+        def studies(size: int, count: int) -> _replicates.Studies:
+            return _replicates.fit(world, size, count, key)
+
+        @functools.lru_cache(_SIZES_KEPT)
+        def measured(measure: _replicates.Measure, size: int, count: int) -> np.ndarray:
+            return _replicates.measure(measure, world, size, studies(size, count))
+
+        self._studies, self._measured = studies, measured
         self._points: dict[Criterion, dict[int, _Point]] = {}
 
     def _count(self, criterion: Criterion) -> int:
@@ -65,13 +77,9 @@ class Simulation:
     def point(self, criterion: Criterion, size: int) -> _Point:
         """A criterion at one size."""
         points, count = self._points.setdefault(criterion, {}), self._count(criterion)
-        if (size, count) not in self._studies:
-            self._studies[size, count] = _replicates.fit(self._world, size, count, self._key)
-        studies, job = self._studies[size, count], (criterion.measure, size, count)
-        if job not in self._values:
-            self._values[job] = _replicates.measure(criterion.measure, self._world, size, studies)
         if size not in points:
-            points[size] = _summarise(criterion, self._values[job], studies.control)
+            values = self._measured(criterion.measure, size, count)
+            points[size] = _summarise(criterion, values, self._studies(size, count).control)
         return points[size]
 
     def curve(self, criterion: Criterion, sizes: Sequence[int] = ()) -> Curve:
@@ -94,7 +102,7 @@ class Simulation:
             cause = f"No study of up to {_size(_TOP_RUNG):,} patients meets this goal."
             return undetermined(criterion.goal, cause, curve=self.curve(criterion))
         size, error, note = found
-        rows = self.pilot_rows
+        rows = self.population.pilot_rows
         return answered(
             size, criterion.goal, rows, note=note, error=error, curve=self.curve(criterion)
         )
@@ -158,7 +166,9 @@ def _size(rung: int) -> int:
     return round(2 ** (rung / _RUNGS))
 
 
-def _check(criterion: Criterion) -> None:
+def _check(population: Population, criterion: Criterion) -> None:
+    if not isinstance(population, Population):
+        raise ValueError("population must be a Population, such as pilot_population(X, y).")
     if not isinstance(criterion, Criterion):
         raise ValueError("criterion must be a Criterion, such as samplesize.calibration(0.9).")
     if criterion.assurance is not None:
@@ -218,9 +228,10 @@ def curve(
     >>> samplesize.curve(people, samplesize.calibration(), [250, 2500]).values.round(1)
     array([0.8, 1. ])
     """
+    sizes = sizes if isinstance(sizes, Sized) else [sizes]
+    inputs.count(len(sizes), "The number of sizes", high=_MOST_SIZES)
     sizes = [inputs.count(size, "A size", high=_size(_TOP_RUNG)) for size in sizes]
-    inputs.count(len(sizes), "The number of sizes")
-    _check(criterion)
+    _check(population, criterion)
     if population.flaw:
         raise ValueError(f"{population.flaw} Use normal_population with an assumed AUC.")
     return Simulation(population, replicates, seed).curve(criterion, sizes)
@@ -246,7 +257,7 @@ def required_size(
     >>> round(samplesize.required_size(people, samplesize.calibration()).n, -2)
     500
     """
-    _check(criterion)
+    _check(population, criterion)
     if criterion.cost is None and _bounds(criterion) == (-math.inf, math.inf):
         raise ValueError("The criterion has no goal. Give it at_least, at_most or a cost.")
     if population.doubt:

@@ -14,7 +14,7 @@ from jaxstrijov.samplesize._answer import Answer, answered, undetermined, whole
 _OPTIMISM = 0.05
 _RISK_MARGIN = 0.05
 # Riley's third criterion rounds the normal quantile, and the published sizes depend on that.
-_RILEY_Z = 1.96
+RILEY_Z = 1.96
 # Nodes of the Gauss-Hermite rule. Steep risks, as at an AUC of 0.99, need this many.
 _NODES = 200
 
@@ -129,7 +129,7 @@ def riley(
         raise ValueError("Give either r2, the Cox-Snell R², or auc.")
     most = -math.expm1(-2 * entropy(prevalence))
     if r2 is None:
-        r2 = _r2_of_auc(checked_auc(auc), prevalence)
+        r2 = r2_of_auc(checked_auc(auc), prevalence)
     r2 = number(r2, f"At prevalence {prevalence:g}, the Cox-Snell r2", 0, most)
     shrinkage = number(shrinkage, "shrinkage", r2, 1)
 
@@ -139,14 +139,14 @@ def riley(
     parts = {
         "shrinkage": size(shrinkage),
         "optimism": size(r2 / (r2 + _OPTIMISM * most)),
-        "overall risk": whole((_RILEY_Z / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence)),
+        "overall risk": whole((RILEY_Z / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence)),
     }
     binding = max(parts, key=parts.__getitem__)
     note = f"The criterion of {binding} binds."
     return answered(parts[binding], "Riley's three criteria", note=note, parts=parts)
 
 
-def _r2_of_auc(auc: float, prevalence: float) -> float:
+def r2_of_auc(auc: float, prevalence: float) -> float:
     """The Cox-Snell R² when controls score N(0, 1) and cases N(gap, 1)."""
     gap = math.sqrt(2) * ndtri(auc)
     points, weights = normal_nodes()

@@ -1,5 +1,6 @@
 """A pilot study: its fit, its strength of signal, and whether it can support an answer."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -65,6 +66,12 @@ class Pilot(NamedTuple):
         """The statistic less what noise alone would give."""
         return max(self.statistic - self.X.shape[1], 0.0)
 
+    def r2(self, signal: float) -> float:
+        """The Cox-Snell R² of a noncentrality."""
+        # A limit of the interval may lie beyond the strongest model, whose signal is twice the
+        # null's loss.
+        return -math.expm1(-min(signal, 1.99 * self.null_loss) / len(self.y))
+
     @property
     def logits(self) -> np.ndarray:
         """The fit's logits on the pilot's rows; zero without a fit."""
@@ -73,7 +80,7 @@ class Pilot(NamedTuple):
         return self.X @ self.fit.coef + self.fit.intercept
 
 
-def read(X: Any, y: Any, categorical: Sequence[str | int], event: Any) -> Pilot:
+def read(X: Any, y: Any, categorical: Sequence[str | int] | None, event: Any) -> Pilot:
     """Fit a pilot. Bad input raises, and a pilot that is only too weak gets a doubt."""
     inputs.check_aligned(X=X, y=y)
     X, y = (np.asarray(part) if isinstance(part, jax.Array) else part for part in (X, y))

@@ -23,6 +23,7 @@ _NEGLIGIBLE = 1e-100
 class Contrast(NamedTuple):
     """A pilot's fit against its fit without one feature."""
 
+    feature: str
     degrees: int
     statistics: dict[str, float]
     reduced_logits: np.ndarray
@@ -37,7 +38,7 @@ def feature_power(
     power: float = 0.8,
     *,
     shrink: bool = True,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
 ) -> Answer:
     """The size at which a test finds that one feature adds to all the others.
@@ -68,7 +69,7 @@ def feature_power(
     pilot = _pilot.read(X, y, categorical, event)
     feature = position(pilot.encoding.features, feature, "feature")
     if pilot.flaw:
-        return undetermined(f"{TESTS[test]} test, power {power:g}", pilot.flaw)
+        return undetermined(_method(test, pilot.encoding.features[feature], power), pilot.flaw)
     return _size(contrast(pilot, feature), test, len(pilot.y), alpha, power, shrink)
 
 
@@ -90,7 +91,11 @@ def contrast(pilot: Pilot, feature: int) -> Contrast:
         "score": projection @ projection,
         "likelihood_ratio": max(2 * (loss - pilot.fit.loss), 0),
     }
-    return Contrast(int(tested.sum()), statistics, logits)
+    return Contrast(pilot.encoding.features[feature], int(tested.sum()), statistics, logits)
+
+
+def _method(test: str, feature: str, power: float) -> str:
+    return f"{TESTS[test]} test of {feature}, power {power:g}"
 
 
 def _size(
@@ -101,7 +106,7 @@ def _size(
     power: float = 0.8,
     shrink: bool = True,
 ) -> Answer:
-    method = f"{TESTS[test]} test, power {power:g}"
+    method = _method(test, found.feature, power)
     statistic, degrees = found.statistics[test], found.degrees
     p = chdtrc(degrees, statistic)
     if (shrink and p > SIGNAL_LEVEL) or math.isclose(p, 1, rel_tol=1e-6):

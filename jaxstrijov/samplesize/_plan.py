@@ -15,7 +15,6 @@ from jaxstrijov.samplesize._answer import Answer, answered
 from jaxstrijov.samplesize._engine import Simulation
 from jaxstrijov.samplesize._formulas import confidence_interval, riley
 from jaxstrijov.samplesize._pilot import Pilot
-from jaxstrijov.samplesize._population import normal_population, true_auc, with_signal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,16 +117,19 @@ def from_pilot(
     auc_loss: float | None = None,
     assurance: float | None = None,
     replicates: int | None = None,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Plan:
     """Recommend a size from a pilot, with a 90% interval that includes the pilot's uncertainty.
 
-    Studies are simulated from `pilot_population` until the mean calibration slope reaches 0.9, and
-    Riley's criteria of optimism and overall risk are floors. A pilot that separates, has under two
-    rows of its rarer class for each parameter, or shows no signal gets no size: `recommended.note`
-    gives the cause, and `assumed` gives sizes for an AUC of 0.7, 0.8 and 0.9.
+    Studies are simulated from `pilot_population` until the mean calibration slope reaches 0.9. The
+    size is also at least Riley's for optimism and for the overall risk, enough to estimate the
+    rarer class's share to within a third, and enough for a significant model in 90% of studies.
+
+    A pilot that separates, has under two rows of its rarer class for each parameter, or shows no
+    signal gets no size: `recommended.note` gives the cause, and `assumed` gives sizes for an AUC of
+    0.7, 0.8 and 0.9.
 
     Args:
         X: Every candidate feature, not only those that this pilot favours, [row, feature].
@@ -144,26 +146,18 @@ def from_pilot(
     wanted = _recommend.goals(slope, auc_loss, assurance, replicates, seed)
     pilot = _pilot.read(X, y, categorical, event)
     (rows, parameters), prevalence = pilot.X.shape, float(pilot.y.mean())
-    recommended = _recommend.for_pilot(pilot, wanted)
+    recommended, simulation = _recommend.for_pilot(pilot, wanted)
     roc = (
         None
         if pilot.fit is None
         else logistic.roc(pilot.y, pilot.logits).in_probabilities(pilot.event)
     )
-    if recommended.n is None:
+    setting = Setting(parameters, prevalence, None, rows, pilot.event, pilot.encoding.features)
+    if simulation is None:
         assumed = {auc: _assuming(parameters, prevalence, auc, wanted) for auc in _ASSUMED_AUCS}
-        setting = Setting(parameters, prevalence, None, rows, pilot.event, pilot.encoding.features)
         return Plan(recommended, {}, {}, assumed, roc, setting)
-    population = with_signal(pilot, pilot.signal)
-    setting = Setting(
-        parameters,
-        prevalence,
-        true_auc(population.probability, population.share),
-        rows,
-        pilot.event,
-        pilot.encoding.features,
-    )
-    others = _other_methods(pilot, wanted.simulation(population))
+    setting = setting._replace(auc=simulation.population.auc)
+    others = _other_methods(pilot, simulation)
     return Plan(recommended, others, _pilot_power.by_feature(pilot), {}, roc, setting)
 
 
@@ -188,20 +182,16 @@ def from_summary(
     (500, 'reached')
     """
     wanted = _recommend.goals(slope, auc_loss, assurance, replicates, seed)
-    population = normal_population(parameters=parameters, prevalence=prevalence, auc=auc)
+    recommended, simulation = _recommend.for_summary(parameters, prevalence, auc, wanted)
     formula = riley(parameters=parameters, prevalence=prevalence, auc=auc)
-    simulation = wanted.simulation(population)
-    recommended = _recommend.largest(simulation, wanted, formula)
     others = {_PREDICTION: (formula, *map(simulation.answer, _PERFORMANCE))}
     return Plan(recommended, others, {}, {}, None, Setting(parameters, prevalence, auc))
 
 
 def _assuming(parameters: int, prevalence: float, auc: float, wanted: _recommend.Goals) -> Answer:
-    formula = riley(parameters=parameters, prevalence=prevalence, auc=auc)
     if parameters > _MOST_SIMULATED:
-        return formula
-    population = normal_population(parameters=parameters, prevalence=prevalence, auc=auc)
-    return _recommend.largest(wanted.simulation(population), wanted, formula)
+        return riley(parameters=parameters, prevalence=prevalence, auc=auc)
+    return _recommend.for_summary(parameters, prevalence, auc, wanted)[0]
 
 
 def _other_methods(pilot: Pilot, simulation: Simulation) -> dict[str, tuple[Answer, ...]]:
@@ -216,7 +206,8 @@ def _other_methods(pilot: Pilot, simulation: Simulation) -> dict[str, tuple[Answ
         _criteria.average_coverage(),
         _criteria.average_length(),
     )
-    formula = from_formula(_recommend.riley_for_pilot(pilot, pilot.signal))
+    figures = {"prevalence": pilot.y.mean(), "r2": pilot.r2(pilot.signal)}
+    formula = from_formula(riley(parameters=pilot.X.shape[1], **figures))
     means = confidence_interval(pilot.X.std(axis=0, ddof=1), _MARGIN * np.ptp(pilot.X, axis=0))
     return {
         _PREDICTION: (formula, *map(simulation.answer, prediction)),

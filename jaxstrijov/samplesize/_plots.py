@@ -75,6 +75,7 @@ def plot_answer(answer: "Answer", ax: "Axes | None") -> "Axes":
         _bars(answer.parts or {answer.method: answer.n}, ax)
     else:
         _draw(answer.curve, ax, COLOURS[0], "simulated", band=True)
+    if answer.curve is not None or answer.low is not None:
         _mark(answer, ax)
         ax.legend(frameon=False)
     ax.set_title(printable(answer.verdict).capitalize())

@@ -43,9 +43,19 @@ class Population(Result):
     doubt: str = static(default="")
     flaw: str = static(default="")
 
+    @property
+    def prevalence(self) -> float:
+        """The share of patients with the event."""
+        return float(np.average(self.probability, weights=self.share))
+
+    @property
+    def auc(self) -> float:
+        """The AUC of the true risks."""
+        return _true_auc(np.asarray(self.probability), np.asarray(self.share))
+
 
 def pilot_population(
-    X: Any, y: Any, *, categorical: Sequence[str | int] = (), event: Any = None
+    X: Any, y: Any, *, categorical: Sequence[str | int] | None = None, event: Any = None
 ) -> Population:
     """The pilot's rows, with risks from its shrunken fit.
 
@@ -88,7 +98,7 @@ def _risks(logits: np.ndarray, shares: np.ndarray, prevalence: float) -> np.ndar
     return expit(logits + brentq(lambda shift: shares @ expit(logits + shift) - prevalence, *ends))
 
 
-def true_auc(risks: np.ndarray, shares: np.ndarray) -> float:
+def _true_auc(risks: np.ndarray, shares: np.ndarray) -> float:
     """The AUC of the true risks. Rows that tie have equal risks, so their order does not matter."""
     order = np.argsort(risks)
     cases, controls = (shares * risks)[order], (shares * (1 - risks))[order]
@@ -120,17 +130,17 @@ def normal_population(*, parameters: int, prevalence: float, auc: float) -> Popu
     The features' correlations, and how the signal is spread over them, change no prediction of an
     unpenalised fit. So they are independent here, and the first carries all the signal.
 
-    >>> from jaxstrijov import logistic, samplesize
+    >>> from jaxstrijov import samplesize
     >>> people = samplesize.normal_population(parameters=3, prevalence=0.2, auc=0.8)
-    >>> print(round(people.share @ people.probability / people.share.sum(), 3))
-    0.2
+    >>> round(people.prevalence, 3), round(people.auc, 3)
+    (0.2, 0.8)
     """
     parameters = inputs.count(parameters, "parameters", high=MOST_PARAMETERS)
     prevalence, auc = share(prevalence, "prevalence"), checked_auc(auc)
     density = np.exp(-(_GRID**2) / 2) / np.exp(-(_GRID**2) / 2).sum()
 
     def excess(slope: float) -> float:
-        return true_auc(_risks(slope * _GRID, density, prevalence), density) - auc
+        return _true_auc(_risks(slope * _GRID, density, prevalence), density) - auc
 
     # A steeper model changes its risk between two points of the grid.
     steepest = 1 / (_GRID[1] - _GRID[0])

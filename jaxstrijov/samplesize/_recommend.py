@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -12,19 +12,13 @@ from scipy.special import ndtri
 from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov._base.text import listed
-from jaxstrijov.samplesize import _criteria, _pilot
+from jaxstrijov.samplesize import _criteria, _floors, _pilot
 from jaxstrijov.samplesize._answer import Answer, answered, undetermined, whole
 from jaxstrijov.samplesize._criteria import Criterion
 from jaxstrijov.samplesize._engine import Simulation
-from jaxstrijov.samplesize._formulas import riley, share
+from jaxstrijov.samplesize._formulas import r2_of_auc, share
 from jaxstrijov.samplesize._pilot import TAIL, Pilot, noncentrality
 from jaxstrijov.samplesize._population import Population, normal_population, with_signal
-
-# The criteria of Riley's that stay as floors, since simulation replaces the first.
-_FLOORS = {
-    "optimism": "optimism of R² at most 0.05 (Riley)",
-    "overall risk": "overall risk to within 0.05 (Riley)",
-}
 
 
 class Goals(NamedTuple):
@@ -60,24 +54,23 @@ def goals(
     return Goals(tuple(criteria), replicates, callers.as_key(seed))
 
 
-def largest(simulation: Simulation, wanted: Goals, floor: Answer | None = None) -> Answer:
-    """The size that meets every goal and Riley's floors, with the first goal's curve through it."""
+def largest(simulation: Simulation, wanted: Goals, floors: Mapping[str, int]) -> Answer:
+    """The size that meets every goal and floor, with the first goal's curve through it."""
     answers = {criterion.goal: simulation.answer(criterion) for criterion in wanted.criteria}
     parts = {}
     for goal, answer in answers.items():
         if answer.n is None:
             return answer
         parts[goal] = answer.n
-    if floor is not None:
-        parts |= {words: floor.parts[name] for name, words in _FLOORS.items()}
+    parts |= floors
     binding = max(parts, key=parts.__getitem__)
     note, error = "" if len(parts) == 1 else f"The goal that binds is {binding}.", None
     if binding in answers:
         note, error = f"{note} {answers[binding].note}".strip(), answers[binding].error
     curve = simulation.curve(wanted.criteria[0], [parts[binding]])
     details = {"note": note, "error": error, "parts": parts, "curve": curve}
-    method = wanted.words if floor is None else f"{wanted.words}, and Riley's last two criteria"
-    return answered(parts[binding], method, simulation.pilot_rows, **details)
+    method = f"{wanted.words}, {_floors.WORDS}" if floors else wanted.words
+    return answered(parts[binding], method, simulation.population.pilot_rows, **details)
 
 
 @batch.resumable
@@ -94,6 +87,9 @@ def simulate(
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Answer:
     """The size at which a model of normal features does well on new patients, by simulation.
+
+    This is the simulated goal alone. With few parameters or a rare outcome it can be far too small
+    for a study, so plan with `from_summary`, which adds floors.
 
     Args:
         parameters: Coefficients of all candidate features, without the intercept.
@@ -112,7 +108,7 @@ def simulate(
     """
     wanted = goals(slope, auc_loss, assurance, replicates, seed)
     population = normal_population(parameters=parameters, prevalence=prevalence, auc=auc)
-    return largest(wanted.simulation(population), wanted)
+    return largest(wanted.simulation(population), wanted, {})
 
 
 def recommend(
@@ -124,44 +120,52 @@ def recommend(
     auc_loss: float | None = None,
     assurance: float | None = None,
     replicates: int | None = None,
-    categorical: Sequence[str | int] = (),
+    categorical: Sequence[str | int] | None = None,
     event: Any = None,
 ) -> Answer:
     """The recommendation of `from_pilot` alone, without the time that the other methods take."""
     wanted = goals(slope, auc_loss, assurance, replicates, seed)
-    return for_pilot(_pilot.read(X, y, categorical, event), wanted)
+    return for_pilot(_pilot.read(X, y, categorical, event), wanted)[0]
 
 
-def riley_for_pilot(pilot: Pilot, signal: float) -> Answer:
-    """Riley's criteria at the Cox-Snell R² of a noncentrality."""
-    # A limit of the interval may lie beyond the strongest model, which has twice the null's loss.
-    r2 = -math.expm1(-min(signal, 1.99 * pilot.null_loss) / len(pilot.y))
-    return riley(parameters=pilot.X.shape[1], prevalence=pilot.y.mean(), r2=r2)
+def for_summary(
+    parameters: int, prevalence: float, auc: float, wanted: Goals
+) -> tuple[Answer, Simulation]:
+    """The recommendation for normal features, and the studies behind it."""
+    population = normal_population(parameters=parameters, prevalence=prevalence, auc=auc)
+    simulation = wanted.simulation(population)
+    prevalence, auc = float(prevalence), float(auc)
+    floors = _floors.floors(parameters, prevalence, r2_of_auc(auc, prevalence))
+    return largest(simulation, wanted, floors), simulation
 
 
-def for_pilot(pilot: Pilot, wanted: Goals) -> Answer:
-    """Simulate at the pilot's shrunken signal, and at both ends of that signal's interval."""
+def for_pilot(pilot: Pilot, wanted: Goals) -> tuple[Answer, Simulation | None]:
+    """Simulate at the pilot's shrunken signal, and at both ends of that signal's interval.
+
+    The studies at the shrunken signal come back too, if they give a size.
+    """
     if pilot.doubt:
-        return undetermined(wanted.words, pilot.doubt)
+        return undetermined(wanted.words, pilot.doubt), None
+    (rows, parameters), prevalence = pilot.X.shape, pilot.y.mean()
 
-    def at(signal: float) -> Answer:
+    def at(signal: float) -> tuple[Answer, Simulation]:
         simulation = wanted.simulation(with_signal(pilot, signal))
-        return largest(simulation, wanted, riley_for_pilot(pilot, signal))
+        floors = _floors.floors(parameters, prevalence, pilot.r2(signal))
+        return largest(simulation, wanted, floors), simulation
 
-    answer = at(pilot.signal)
+    answer, simulation = at(pilot.signal)
     if answer.n is None:
-        return answer
-    rows, parameters = pilot.X.shape
+        return answer, None
     limits = (noncentrality(pilot.statistic, parameters, below) for below in (TAIL, 1 - TAIL))
     # A very strong model needs more patients again, so either limit may give either end.
-    sizes = [answer.n, *((limit and at(limit).n) or math.inf for limit in limits)]
-    # A size varies inversely with prevalence * (1 - prevalence), which the pilot only estimates.
+    sizes = [answer.n, *((limit and at(limit)[0].n) or math.inf for limit in limits)]
+    # The pilot only estimates the prevalence's log odds. The floor for a rare class varies with the
+    # odds, and other sizes inversely with prevalence * (1 - prevalence).
+    elasticity = 1 if answer.binding == _floors.RARE else 1 - 2 * prevalence
+    error = elasticity / math.sqrt(rows * prevalence * (1 - prevalence))
     # That and the Monte Carlo error widen both sides, in quadrature on the log scale.
-    prevalence = pilot.y.mean()
-    widening = (
-        ndtri(1 - TAIL) * (1 - 2 * prevalence) / math.sqrt(rows * prevalence * (1 - prevalence))
-    )
-    widening = math.hypot(widening, ndtri(1 - TAIL) * (answer.error or 0) / answer.n)
+    widening = ndtri(1 - TAIL) * math.hypot(error, (answer.error or 0) / answer.n)
     low = answer.n / math.exp(math.hypot(math.log(answer.n / min(sizes)), widening))
     high = answer.n * math.exp(math.hypot(math.log(max(sizes) / answer.n), widening))
-    return dataclasses.replace(answer, low=int(low), high=whole(high) if high < math.inf else high)
+    high = whole(high) if high < math.inf else high
+    return dataclasses.replace(answer, low=int(low), high=high), simulation

@@ -13,11 +13,10 @@ import numpy as np
 from scipy.special import logit
 
 from jaxstrijov import batch, logistic
-from jaxstrijov._base import callers, inputs
+from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.draws import poisson_counts
 from jaxstrijov._base.linalg import divide, matmul
-from jaxstrijov._base.status import Status
 from jaxstrijov.samplesize._population import MOST_PARAMETERS, Population
 
 # The precision of the normal prior on each standardised coefficient, as in the paper.
@@ -30,18 +29,18 @@ class World(NamedTuple):
     """A population, padded and ready to fit.
 
     Attributes:
+        X: A column of ones, then the standardised columns.
         probability: Each row's true risk.
         share: Each row's share of the population.
-        basis: Of the standardised columns.
-        many: Its design, for a batch of fits.
-        truth: The true model in that basis, or the nearest linear one.
+        table: The standardised columns, for `logistic.fit_many`.
+        truth: The true coefficients of X, or those of the nearest linear model.
         contrast: The true logits less their mean, weighted by information.
     """
 
+    X: jax.Array
     probability: jax.Array
     share: jax.Array
-    basis: logistic.Basis
-    many: logistic.Shared | logistic.Multiplied
+    table: logistic.Prepared
     truth: jax.Array
     contrast: jax.Array
 
@@ -55,14 +54,14 @@ class Replicate(NamedTuple):
         key: For a measure that draws.
         cases: The study's patients with the event, [row].
         controls: Those without it, [row].
-        solution: The fit, in the coordinates of the Newton loop.
+        coef: The fit's intercept, then the coefficient of one standard deviation of each column.
         world: The population, as arrays.
     """
 
     key: jax.Array
     cases: jax.Array
     controls: jax.Array
-    solution: jax.Array
+    coef: jax.Array
     world: World
 
     @property
@@ -78,28 +77,20 @@ class Replicate(NamedTuple):
     @property
     def logits(self) -> jax.Array:
         """The fit's logit for each row."""
-        return matmul(self.solution, self.world.basis.design.X.T)
-
-    @property
-    def coef(self) -> jax.Array:
-        """The intercept, then the coefficient of one standard deviation of each column."""
-        return matmul(self.world.basis.transform, self.solution)
+        return matmul(self.coef, self.world.X.T)
 
     @property
     def precision(self) -> jax.Array:
         """The inverse covariance of the Laplace posterior of `coef`: X.T W X + 0.01 I."""
         variance = jax.nn.sigmoid(self.logits) * jax.nn.sigmoid(-self.logits)
         curvature = (self.cases + self.controls) * variance
-        hessian = self.world.basis.design.hessian(curvature[:, None])[..., 0]
-        back = jnp.linalg.inv(self.world.basis.transform)
-        return matmul(back.T, matmul(hessian, back)) + _PRIOR * jnp.eye(len(back))
+        X = self.world.X
+        return matmul(X.T * curvature[None], X) + _PRIOR * jnp.eye(X.shape[1])
 
     def refit(self, cases: jax.Array, controls: jax.Array) -> "Replicate":
         """The same study with other patients. A fit that fails is NaN."""
-        weights = (cases + controls)[:, None]
-        y, start = divide(cases[:, None], weights), self.solution[:, None]
-        solution = _or_nan(logistic.newton(self.world.basis.design, y, weights, start))
-        return self._replace(cases=cases, controls=controls, solution=solution[0])
+        coef = _coefficients(self.world, cases[:, None], controls[:, None], self.coef)
+        return self._replace(cases=cases, controls=controls, coef=coef[0])
 
 
 Measure = Callable[[Replicate], jax.Array]
@@ -109,7 +100,7 @@ class Studies(NamedTuple):
     """Fitted studies of one size: the key of each, its fit or NaN, and a control variate."""
 
     keys: Array
-    solutions: Array
+    coef: Array
     control: Array
 
 
@@ -128,11 +119,9 @@ def prepare(population: Population) -> World:
     standard, probability, share, logits, contrast = map(
         inputs.pad_rows, (standard, probability, share, logits, contrast)
     )
-    basis = callers.call(logistic.whiten, standard, share)
-    callers.require(basis.status)
-    # The columns are orthonormal under the shares, so this is least squares.
-    truth = (share * logits) @ basis.design.X
-    return World(probability, share, basis, basis.design.for_many(), truth, contrast)
+    table, X = logistic.prepare(standard, share), np.column_stack([np.ones(len(share)), standard])
+    truth = np.linalg.lstsq(np.sqrt(share)[:, None] * X, np.sqrt(share) * logits)[0]
+    return World(X, probability, share, table, truth, contrast)
 
 
 def fit(world: World, size: int, replicates: int, seed: int | jax.Array) -> Studies:
@@ -143,7 +132,7 @@ def fit(world: World, size: int, replicates: int, seed: int | jax.Array) -> Stud
         world,
         np.float64(size),
         seed=seed,
-        item_bytes=world.many.fit_bytes,
+        item_bytes=world.table.item_bytes,
         vectorised=True,
         label=f"Studies of {size:,}",
     )
@@ -156,8 +145,8 @@ def measure(function: Measure, world: World, size: int, studies: Studies) -> np.
         studies,
         world,
         np.float64(size),
-        item_bytes=world.basis.design.fit_bytes,
-        vectorised=True,
+        # A measure may hold a weighted copy of the table, as `Replicate.precision` does.
+        item_bytes=2 * world.X.nbytes,
         label=f"Studies of {size:,}",
     )
 
@@ -174,27 +163,27 @@ def _patients(keys: jax.Array, world: World, size: jax.Array) -> tuple[jax.Array
     return cases.astype(float), controls.astype(float)
 
 
-def _or_nan(solution: logistic.Solution) -> jax.Array:
-    return jnp.where((solution.status == Status.OK)[:, None], solution.coef.T, jnp.nan)
+def _coefficients(
+    world: World, cases: jax.Array, controls: jax.Array, start: jax.Array
+) -> jax.Array:
+    """The fits to counts of patients, [row, study], with the intercept first; or NaN."""
+    patients = cases + controls
+    fits = logistic.fit_many(world.table, divide(cases, patients).T, patients.T, start=start)
+    return jnp.column_stack([fits.intercept, fits.coef])
 
 
 def _fit(keys: jax.Array, world: World, size: jax.Array) -> Studies:
     cases, controls = _patients(keys, world, size)
-    weights = cases + controls
-    start = jnp.broadcast_to(world.truth[:, None], (len(world.truth), len(keys)))
-    solution = logistic.fit_many(world.many, divide(cases, weights), weights, start)
+    coef = _coefficients(world, cases, controls, world.truth)
     # The first-order error of the fit's scale has mean zero, and explains most of a slope's noise.
-    control = matmul(world.contrast, cases - weights * world.probability[:, None])
-    return Studies(jax.random.key_data(keys), _or_nan(solution), control)
+    control = matmul(world.contrast, cases - (cases + controls) * world.probability[:, None])
+    return Studies(jax.random.key_data(keys), coef, control)
 
 
-def _measure(function: Measure, studies: Studies, world: World, size: jax.Array) -> jax.Array:
-    def one(key: jax.Array, solution: jax.Array) -> jax.Array:
-        # A failed study is measured at the truth, so that no loop in a measure has to meet a NaN.
-        failed = jnp.isnan(solution[0])
-        solution = jnp.where(failed, world.truth, solution)
-        cases, controls = (counts[:, 0] for counts in _patients(key[None], world, size))
-        study = Replicate(jax.random.fold_in(key, 2), cases, controls, solution, world)
-        return jnp.where(failed, jnp.nan, function(study))
-
-    return jax.vmap(one)(jax.random.wrap_key_data(studies.keys), studies.solutions)
+def _measure(function: Measure, fitted: Studies, world: World, size: jax.Array) -> jax.Array:
+    # A failed study is measured at the truth, so that no loop in a measure has to meet a NaN.
+    failed, key = jnp.isnan(fitted.coef[0]), jax.random.wrap_key_data(fitted.keys)
+    coef = jnp.where(failed, world.truth, fitted.coef)
+    cases, controls = (counts[:, 0] for counts in _patients(key[None], world, size))
+    study = Replicate(jax.random.fold_in(key, 2), cases, controls, coef, world)
+    return jnp.where(failed, jnp.nan, function(study))

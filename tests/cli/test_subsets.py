@@ -12,7 +12,7 @@ def test_finds_the_feature_that_matters_and_writes_its_files(command, tmp_path):
     frame.to_csv(tmp_path / "pilot.csv", index=False, sep=";", decimal=",")
     words = "subsets", tmp_path / "pilot.csv", "--target", "group", "--drop", "id", "--repeats", 1
     found = json.loads(command(*words, "--criterion", "BIC", "--json", "--out", tmp_path).stdout)
-    assert (found["best"], found["event"], found["subsets"]) == (["=dose"], "group = case", 15)
+    assert (found["best"], found["event"], found["subsets"]) == (["=dose"], "group = case", 16)
     assert 0.75 < found["honest_auc"] < 0.95
     assert pd.read_csv(tmp_path / "subsets_top.csv")["features"][0] == "'=dose"
     assert pd.read_csv(tmp_path / "subsets_roc.csv").iloc[0].tolist() == [np.inf, 0, 0]

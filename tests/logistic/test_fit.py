@@ -125,7 +125,7 @@ def test_outcomes_as_people_type_them(table, no, yes):
 def test_categories_equal_statsmodels_formula(table):
     X, y = table
     frame = pd.DataFrame({"x": X[:, 0], "site": np.resize(["north", "east", "west"], 120)})
-    model = logistic.fit(frame, y)
+    model = logistic.fit(frame, y, categorical=None)
     theirs = sm.Logit.from_formula("y ~ x + site", frame.assign(y=y)).fit(disp=0)
     assert model.names == ("x", "site=north", "site=west")
     assert_allclose(model.coef, theirs.params[["x", "site[T.north]", "site[T.west]"]], atol=1e-10)

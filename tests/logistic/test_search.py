@@ -20,7 +20,7 @@ def frame(table):
 
 
 def by_statsmodels(frame, y, members):
-    formula = f"y ~ {' + '.join(frame.columns[members])}"
+    formula = f"y ~ {' + '.join(['1', *frame.columns[members]])}"
     return sm.Logit.from_formula(formula, frame.assign(y=y)).fit(disp=0)
 
 
@@ -31,14 +31,16 @@ def assert_equals_statsmodels(search, frame, y):
     assert_allclose(search.top.bic, [fit.bic for fit in fits], atol=1e-8)
 
 
-@pytest.mark.parametrize("criterion", ["auc", "bic"])
-def test_every_subset_equals_statsmodels(table, frame, criterion):
+@pytest.mark.parametrize(("criterion", "count"), [("auc", 15), ("bic", 16)])
+def test_every_subset_equals_statsmodels(table, frame, criterion, count):
     y = table[1] if criterion == "auc" else 1 - table[1]
     search = logistic.search_subsets(frame, y, criterion=criterion, repeats=0)
-    assert len(np.unique(search.top.members, axis=0)) == 15
+    assert len(np.unique(search.top.members, axis=0)) == search.counts.sum() == count
     assert_equals_statsmodels(search, frame, y)
     assert np.all(np.diff(-search.top.auc if criterion == "auc" else search.top.bic) >= 0)
-    assert_allclose(search.frequencies, 8 / 15)
+    assert_allclose(search.frequencies, 8 / count)
+    winner = logistic.fit(frame[list(search.best)], y).to_frame()[["term", "coef", "odds_ratio"]]
+    pd.testing.assert_frame_equal(search.to_frame("model"), winner, atol=1e-8)
     assert_allclose(search.roc.auc, search.apparent_auc)
     assert "no honest AUC" in " ".join(str(search).split())
     assert len(search.plot()) == 3
@@ -48,7 +50,7 @@ def test_the_honest_auc_repeats_the_search_in_each_fold(table, frame):
     y = table[1]
     search = logistic.search_subsets(frame, y, criterion="bic", repeats=1, keep=3)
     (fold,) = _search.deal(y, np.ones(120), 5, 1, 0)
-    subsets = np.array(list(itertools.product([False, True], repeat=4))[1:])
+    subsets = np.array(list(itertools.product([False, True], repeat=4)))
     for split in range(5):
         test = fold == split
         fits = [by_statsmodels(frame[~test], y[~test], members) for members in subsets]
@@ -60,10 +62,34 @@ def test_the_honest_auc_repeats_the_search_in_each_fold(table, frame):
     assert len(search.plot()) == 3
 
 
+def test_by_bic_noise_gets_no_feature(frame):
+    rng = np.random.default_rng(0)
+    outcomes = [rng.permutation(120) < 45 for _ in range(30)]
+    found = [logistic.search_subsets(frame, y, criterion="bic", repeats=0).best for y in outcomes]
+    # Each of three numbers beats log(120) with a chance of 2.9%, and the category with 0.8%.
+    assert found.count(()) >= 24
+    y = outcomes[found.index(())]
+    search = logistic.search_subsets(frame, y, criterion="bic", repeats=1)
+    assert_allclose(search.intercept, math.log(45 / 75))
+    assert search.apparent_auc == search.roc.auc == 0.5
+    assert_array_equal(search.fold_auc_by_size[:, 0], 0.5)
+    assert search.to_frame()["features"][0] == "(none)"
+    assert "the one without features" in " ".join(str(search).split())
+    assert "Youden" not in str(search)
+    assert len(search.plot()) == 3
+
+
+@pytest.mark.parametrize("option", ["keep", "repeats"])
+def test_an_endless_option_is_refused(table, option):
+    with pytest.raises(ValueError, match=f"{option} must be a whole number, from"):
+        logistic.search_subsets(*table, **{option: 10**12})
+
+
 def test_separated_subsets_are_ranked_and_dependent_ones_counted(table, frame):
     y = table[1]
     search = logistic.search_subsets(frame.assign(b=frame.a, c=y + frame.c / 100), y, repeats=0)
     assert search.best == ("c",)
+    assert np.isnan(search.coef).all()
     assert (search.apparent_auc, search.top.bic[0]) == (1, pytest.approx(2 * math.log(120)))
     assert search.counts[[Status.OK, Status.RANK_DEFICIENT, Status.SEPARATED]].tolist() == [5, 4, 6]
     assert "separated by 6 subsets" in str(search)

@@ -73,6 +73,34 @@ def test_an_unreachable_goal_gets_no_number_and_a_trivial_one_still_needs_a_fit(
     assert samplesize.curve(people, slope, [always.n]).failed[0] == pytest.approx(0.1, abs=0.03)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_depends_on_neither_units_nor_mixed_features_nor_padding(people, seed):
+    rng = np.random.default_rng(seed)
+    X = people.X @ rng.normal(size=(3, 3)) * 10 ** rng.uniform(-4, 4, 3) + 50
+    other = samplesize.Population(
+        np.vstack([X, 9 * X[:4]]),
+        np.append(people.probability, np.full(4, 0.5)),
+        np.append(8 * people.share, np.zeros(4)),
+    )
+    curves = [samplesize.curve(p, samplesize.calibration(), [150]) for p in (people, other)]
+    assert_allclose(curves[0].values, curves[1].values, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sizes": range(1, 10**12)}, "number of sizes.*1,000"),
+        ({"sizes": [2**24 + 1]}, "A size.*16,777,216"),
+        ({"replicates": 10**6 + 1}, "replicates.*1,000,000"),
+        ({"population": np.ones((9, 2))}, "must be a Population"),
+    ],
+)
+def test_a_curve_past_a_limit_is_refused(people, change, message):
+    given = {"population": people, "criterion": samplesize.calibration(), "sizes": [100]}
+    with pytest.raises(ValueError, match=message):
+        samplesize.curve(**given | change)
+
+
 def test_results_depend_on_the_seed_alone(people):
     def slope(seed):
         return samplesize.curve(people, samplesize.calibration(), [150], seed=seed).values

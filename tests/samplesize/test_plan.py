@@ -1,22 +1,47 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2, norm
 
 from jaxstrijov import samplesize
 
 
-def test_the_recommendation_is_the_largest_of_three_and_has_an_interval(pilot):
+def test_the_recommendation_is_the_largest_of_its_parts_and_has_an_interval(pilot):
     answer = samplesize.recommend(*pilot)
     prevalence = pilot[1].mean()
     assert (
         answer.n == max(answer.parts.values()) == np.ceil(39.2**2 * prevalence * (1 - prevalence))
     )
-    assert len(answer.parts) == 3
+    assert len(answer.parts) == 5
     assert "overall risk" in answer.note
     assert answer.low < answer.n < answer.high
     assert answer.verdict == "extrapolated"
     assert "calibration slope lies between" in " ".join(str(answer).split())
     assert samplesize.recommend(*pilot, slope=0.99).n > 2 * answer.n
+
+
+def test_a_rare_outcome_gets_enough_events_whichever_class_is_the_event():
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    y = np.isin(np.arange(120), np.argsort(-X[:, 0])[[0, 2, 3, 6, 9, 14, 20, 31]])
+    for outcome in (y, ~y):
+        answer = samplesize.recommend(X, outcome)
+        assert "rarer class to within a third" in answer.note
+        assert norm.ppf(0.975) * np.sqrt(8 * 112 / answer.n) / 8 == pytest.approx(1 / 3, rel=0.01)
+        # Eight events leave the odds uncertain by a factor of exp(1.645 / sqrt(8)) at least.
+        assert answer.high > 1.79 * answer.n
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("prevalence", "auc"), [(0.035, 0.85), (0.3, 0.56)])
+def test_with_one_feature_most_recommended_studies_find_it(prevalence, auc):
+    figures = {"parameters": 1, "prevalence": prevalence, "auc": auc}
+    size = samplesize.from_summary(**figures).recommended.n
+    people, rng = samplesize.normal_population(**figures), np.random.default_rng(0)
+    rows = rng.choice(len(people.X), (2000, size), p=people.share)
+    x, y = people.X[rows, 0], rng.random(rows.shape) < people.probability[rows]
+    score_tests = [size * np.corrcoef(*study)[0, 1] ** 2 for study in zip(x, y, strict=True)]
+    assert np.mean(np.array(score_tests) > chi2.isf(0.05, 1)) > 0.88
+    assert y.sum(axis=1).mean() > 33
 
 
 def test_units_and_the_choice_of_event_hardly_matter(pilot):
@@ -115,7 +140,7 @@ def test_a_size_under_an_assumption_names_the_goal_that_binds(pilot):
     assert plan.assumed[0.8].binding == "overall risk to within 0.05 (Riley)"
     assert "overall risk to within 0.05" in str(plan)
     assert "derived from the outcome" in str(plan)
-    assert "Riley's last two criteria" in plan.assumptions
+    assert "with floors on optimism" in plan.assumptions
     assert "overall risk" in plan.plot()[0].get_legend().get_texts()[1].get_text()
 
 
