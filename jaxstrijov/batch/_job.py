@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +15,8 @@ from jaxstrijov.batch._plan import Plan
 _ITEMS = "items"
 # An operation holds its operands and its result at once, and XLA keeps a few of those alive.
 _LIVE_ARRAYS = 4
+# XLA leaves half of AVX-512's width unused, which costs long elementwise loops up to a quarter.
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
 class Job(NamedTuple):
@@ -53,8 +56,7 @@ def _apply(item: Any, shared: tuple[Any, ...], job: Job) -> Any:
     return job(item, *shared)
 
 
-@functools.partial(jax.jit, static_argnames=("job", "side_by_side", "devices"))
-def run_chunk(
+def _chunk(
     items: Any, shared: tuple[Any, ...], job: Job, side_by_side: bool, devices: tuple[Any, ...] = ()
 ) -> Any:
     """A row for each item. Several devices take a slice each, and exchange nothing."""
@@ -80,6 +82,21 @@ def run_chunk(
         check_vma=False,
     )
     return sharded(items, shared)
+
+
+_chunk_jit = functools.partial(jax.jit, _chunk, static_argnames=("job", "side_by_side", "devices"))
+run_chunk = _chunk_jit()
+
+
+@functools.cache
+def run_chunk_on_cpu() -> Callable[..., Any]:
+    """`run_chunk` as a whole program, which alone may have options for the compiler."""
+    try:
+        jax.jit(lambda: 0, compiler_options=_CPU_OPTIONS).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        # XLA's options come and go between releases.
+        return run_chunk
+    return _chunk_jit(compiler_options=_CPU_OPTIONS)
 
 
 def place(arrays: Any, plan: Plan, *, split: bool) -> Any:

@@ -59,7 +59,7 @@ class _Runner:
             # Plain Python holds the interpreter's lock, and need not be safe for threads.
             self.plan = Plan(plan.chunk if work.job.vectorised else 1, plan.devices[:1], 1, False)
 
-    def call(self, start: int, run_chunk: Callable[..., Any] = _job.run_chunk) -> Any:
+    def call(self, start: int, run_chunk: Callable[..., Any] | None = None) -> Any:
         """The rows of one call. A batch inside the function is this process's own affair."""
         job, plan = self.work.job, self.plan
         with jax.core.eval_context(), _cluster.locally(), contextlib.ExitStack() as stack:
@@ -73,6 +73,8 @@ class _Runner:
             # A JAX array would keep the work on the device where it lies.
             if len(plan.devices) > 1 or callers.from_jax(items):
                 items = _job.place(items, plan, split=True)
+            if run_chunk is None:
+                run_chunk = _job.run_chunk if plan.side_by_side else _job.run_chunk_on_cpu()
             return run_chunk(items, self.shared, job, plan.side_by_side, plan.devices)
 
     def fill(self, rows: _pool.Rows, span: range, advance: Callable[[int], None]) -> None:
