@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import divide, matmul
+from jaxstrijov._base.sparse import Runs
 
 # One solve shrinks the residual this much. Its caller repeats it, from the true residual.
 _REDUCTION = 1e-2
@@ -39,7 +40,7 @@ class Iterative(NamedTuple):
 
     Attributes:
         dense: [row, column].
-        sparse: [row, column] as JAX's BCSR, or None.
+        sparse: [row, column], or None.
         transposed: The same entries by column, because only that product is fast.
         scale: Roughly each column's mean square, [column, 1], which preconditions the solve.
         ridge: [column, 1].
@@ -47,8 +48,8 @@ class Iterative(NamedTuple):
     """
 
     dense: jax.Array
-    sparse: Any
-    transposed: Any
+    sparse: Runs | None
+    transposed: Runs | None
     scale: jax.Array
     ridge: Array
     enough: Array
@@ -103,12 +104,9 @@ def iterative(dense: np.ndarray, sparse: Any = None) -> Iterative:
     scale = np.einsum("ij,ij->j", dense, dense) / len(dense)
     both: list[Any] = [None, None]
     if sparse is not None:
-        # This module takes long to import, and most callers never need it.
-        from jax.experimental.sparse import BCSR
-
         # One scale for all: evening out rare and common terms would spread the spectrum.
         typical = np.dot(sparse.data, sparse.data) / (len(dense) * sparse.shape[1])
         scale = np.concatenate([scale, np.full(sparse.shape[1], typical)])
-        both = [BCSR.from_scipy_sparse(side.tocsr()) for side in (sparse, sparse.T)]
-    column, nothing = jnp.asarray(scale[:, None]), jnp.asarray(np.zeros((len(scale), 1)))
-    return Iterative(jnp.asarray(dense), both[0], both[1], column, nothing, jnp.asarray([0.0]))
+        both = [Runs.of(side) for side in (sparse, sparse.T)]
+    columns = scale[:, None], np.zeros((len(scale), 1)), np.zeros(1)
+    return Iterative(jax.device_put(dense), both[0], both[1], *jax.device_put(columns))

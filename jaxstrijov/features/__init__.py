@@ -4,12 +4,13 @@
 be combined in its `primitives`. `forecast` and `rolling_origin` are for one long series.
 """
 
+from jaxstrijov.features._archives import Labelled
 from jaxstrijov.features._backtest import Backtest, rolling_origin
 from jaxstrijov.features._defaults import PRIMITIVES
 from jaxstrijov.features._evaluation import Evaluation
 from jaxstrijov.features._evidence import evidence
 from jaxstrijov.features._extractor import Extractor, extractor
-from jaxstrijov.features._files import Labelled, read_archive
+from jaxstrijov.features._files import read_objects, read_series
 from jaxstrijov.features._fit import fit
 from jaxstrijov.features._forecast import Forecaster, forecast
 from jaxstrijov.features._frame import Learnt, Primitive, Series, Target
@@ -66,7 +67,8 @@ __all__ = [
     "moments",
     "numbers",
     "quantiles",
-    "read_archive",
+    "read_objects",
+    "read_series",
     "rolling",
     "rolling_origin",
     "seasonal",

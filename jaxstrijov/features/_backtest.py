@@ -1,23 +1,25 @@
 """Rolling-origin evaluation of forecasts."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
-from jaxstrijov.features._forecast import Forecaster, forecast, read_series
-from jaxstrijov.features._frame import Primitive
+from jaxstrijov.features._defaults import Primitives
+from jaxstrijov.features._forecast import Forecaster, forecast, read_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TESTED_SHARE = 0.25
+_TESTED_SHARE, _MOST_FITS = 0.25, 10_000
+# For each origin and step: three forecasts, their errors and their indices, in float64.
+_CELL_BYTES = 64
 
 
 class Backtest(Study):
@@ -72,7 +74,7 @@ class Backtest(Study):
 def rolling_origin(
     series: Any,
     horizon: int,
-    primitives: Sequence[Primitive] | None = None,
+    primitives: Primitives = None,
     seed: int = 0,
     *,
     tested: int | None = None,
@@ -97,8 +99,8 @@ def rolling_origin(
     >>> tried.predicted.shape, tried.period
     ((18, 3), 4)
     """
-    values = read_series(series)
-    horizon, fits = inputs.count(horizon, "horizon"), inputs.count(fits, "fits")
+    values = read_values(series)
+    horizon, fits = inputs.count(horizon, "horizon"), inputs.count(fits, "fits", high=_MOST_FITS)
     tested = max(int(_TESTED_SHARE * len(values)), horizon) if tested is None else tested
     if not inputs.count(tested, "tested", horizon) < len(values) - 1:
         raise ValueError(
@@ -106,6 +108,8 @@ def rolling_origin(
             f"{tested:,}. Shorten the horizon, or test fewer."
         )
     origins = np.arange(len(values) - tested - 1, len(values) - horizon)
+    cells = len(origins) * horizon
+    batch.require_memory(_CELL_BYTES * cells, f"{cells:,} forecasts", on_host=True)
     predicted = []
     for run in np.array_split(origins, min(fits, len(origins))):
         model = forecast(
@@ -117,5 +121,5 @@ def rolling_origin(
     steps = np.arange(1, horizon + 1)[None]
     season = period if period <= origins[0] else 1
     naive = values[origins[:, None] + steps - season * -(-steps // season)]
-    final = forecast(values, horizon, primitives, seed, period=period, window=window)
+    final = forecast(series, horizon, primitives, seed, period=period, window=window)
     return Backtest(np.vstack(predicted), naive, values[origins[:, None] + steps], final, season)

@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from jaxstrijov._base import callers
-from jaxstrijov.features import _objects
+from jaxstrijov._base import callers, inputs
+from jaxstrijov.features import _objects, _windows
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series
 from jaxstrijov.features._objects import Field, Fields
 from jaxstrijov.features._programs import Program
 
-# Series are padded to a multiple of this many values, which one turn of a vector loop takes.
-_LANES = 32
 # With more columns than this for each channel, one series alone fills a core's cache.
 _MOST_LIGHT_COLUMNS = 256
 
@@ -63,7 +61,8 @@ def padded(series: Any, width: int) -> Series:
     if isinstance(series, jax.Array):
         values = series.astype(callers.float_dtype(series))
         return Series(jnp.pad(values, ((0, 0), (0, 0), (0, width - values.shape[2]))), lengths)
-    whole: Any = np.zeros((len(series), len(series[0]), width))
+    whole: Any = inputs.aligned_empty((len(series), len(series[0]), width), np.dtype(float))
+    whole[..., lengths.min() :] = 0
     if series.ndim == 3:
         whole[..., : series.shape[2]] = series
     else:
@@ -78,9 +77,11 @@ def widths(lengths: np.ndarray, longest: int) -> np.ndarray:
     Shorter series than the longest in training go down in steps of four and longer ones up in steps
     of two, so that few programs are compiled.
     """
-    doublings = np.ceil(np.log2(np.maximum(lengths, _LANES) / (longest + -longest % _LANES)))
+    usual = _windows.padded_length(longest)
+    doublings = np.ceil(np.log2(lengths / usual))
     doublings = np.where(doublings < 0, 2 * np.ceil(doublings / 2), doublings)
-    return _LANES * np.ceil(-(-longest // _LANES) * 2**doublings).astype(int)
+    steps, step_of = np.unique(doublings, return_inverse=True)
+    return np.array([_windows.padded_length(usual * 2**step) for step in steps])[step_of]
 
 
 def encoded(block: Block, fields: Fields) -> Any:

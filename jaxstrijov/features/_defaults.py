@@ -2,8 +2,12 @@
 
 import functools
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
+
+from jaxstrijov._base import inputs
 from jaxstrijov.features._evidence import evidence
 from jaxstrijov.features._frame import Primitive
 from jaxstrijov.features._history import lags, rolling, seasonal
@@ -39,6 +43,23 @@ PRIMITIVES: Mapping[str, Callable[[], Primitive]] = types.MappingProxyType(
     {make.__name__: make for make in _WITH_DEFAULTS}
 )
 """The built-in primitives that need no argument, by name."""
+
+Primitives = Sequence[Any] | Primitive | str | None
+"""Primitives, their names in `PRIMITIVES` or "statistics", and lists of these."""
+
+
+def resolved(entry: Any) -> list[Primitive]:
+    """The primitives that `Primitives` stand for."""
+    if isinstance(entry, str):
+        name = inputs.choice(entry, "A primitive", [*PRIMITIVES, "statistics"])
+        return statistics() if name == "statistics" else [PRIMITIVES[name]()]
+    if isinstance(entry, Primitive):
+        return [entry]
+    if not np.iterable(entry) or not (parts := list(entry)):
+        raise ValueError(
+            "primitives must be a list of at least one Primitive, such as [features.kernels()]."
+        )
+    return [primitive for part in parts for primitive in resolved(part)]
 
 
 @functools.cache

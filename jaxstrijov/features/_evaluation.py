@@ -1,6 +1,5 @@
 """A model's quality on held-out objects, beside a naive baseline."""
 
-import dataclasses
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,7 @@ from jaxstrijov._base.encoding import label
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study
-from jaxstrijov._base.text import counted, plot_label
+from jaxstrijov._base.text import counted, listed, plot_label
 from jaxstrijov.features._frame import Target
 from jaxstrijov.features._solving import class_logits
 
@@ -41,10 +40,6 @@ class Evaluation(Study):
     observed: Array
     baseline: Array
     model: "Model"
-
-    def beside(self, model: "Model") -> "Evaluation":
-        """The same figures, as the estimate for a model that was fitted alike to more objects."""
-        return dataclasses.replace(self, model=model)
 
     @property
     def _labels(self) -> np.ndarray:
@@ -108,6 +103,10 @@ class Evaluation(Study):
                 left.set_yticks(range(len(names)), names)
                 for (row, column), count in np.ndenumerate(counts):
                     left.text(column, row, str(count), ha="center", va="center")
-        left.set(xlabel="predicted", ylabel="observed", title="Held-out objects")
+        left.set(
+            xlabel="predicted",
+            ylabel="observed",
+            title=plot_label(listed(self.model.targets) or "Held-out objects"),
+        )
         self.model.plot(right)
         return left

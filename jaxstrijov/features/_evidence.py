@@ -3,15 +3,15 @@
 import itertools
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov._base.encoding import label
 from jaxstrijov.features import _targets
-from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target, Vocabulary, picklable
+from jaxstrijov.features._frame import Learnt, Primitive, Target, Vocabulary, picklable
 
 _FOLDS = 10
 # Beyond this, rounding would overflow.
@@ -43,10 +43,12 @@ def evidence(bins: int | None = None, smoothing: float = 10.0) -> Primitive:
     def learn(generator: np.random.Generator, table: pd.DataFrame, target: Target | None) -> Learnt:
         if target is None:
             raise ValueError("The primitive evidence learns from the target. Pass y.")
+        cells = table.size * target.values.shape[1]
+        batch.require_memory(8 * cells, f"The evidence for {len(table):,} objects", on_host=True)
         count = most or int(np.clip(round(len(table) ** (1 / 3) / 2), _FEWEST_BINS, _MOST_BINS))
         cuts = [_cuts(column, count) for _, column in table.items()]
         vocabulary: Vocabulary = {"cuts": cuts}
-        codes = _encode(table, vocabulary)
+        codes = _bins(table, cuts)
         size = _starts(cuts)[-1] + 1
 
         def weigh(rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -62,14 +64,12 @@ def evidence(bins: int | None = None, smoothing: float = 10.0) -> Primitive:
             names, vocabulary, standardise=False, training=training.reshape(len(table), -1)
         )
 
-    return Primitive("evidence", learn, _apply, _encode, takes="table")
+    return Primitive("evidence", learn, encode=_encode, takes="table")
 
 
 def endings(target: Target) -> list[str]:
     """What tells apart the columns of one field."""
-    if (columns := target.values.shape[1]) == 1:
-        return [""]
-    return [f" for {label(name)}" for name in target.classes or range(columns)]
+    return [""] if target.values.shape[1] == 1 else [f" for {name}" for name in target.labels]
 
 
 def _cuts(column: pd.Series, bins: int) -> dict[str, list[Any]]:
@@ -101,10 +101,14 @@ def _starts(cuts: list[dict[str, list[Any]]]) -> list[int]:
 
 
 def _encode(table: pd.DataFrame, vocabulary: Vocabulary) -> np.ndarray:
+    return vocabulary["weights"][_bins(table, vocabulary["cuts"])].reshape(len(table), -1)
+
+
+def _bins(table: pd.DataFrame, cuts: list[dict[str, list[Any]]]) -> np.ndarray:
     """Each cell's bin, [object, column]. The bin after all the others is for unseen categories."""
-    starts = _starts(vocabulary["cuts"])
+    starts = _starts(cuts)
     codes = np.empty(table.shape, np.int32)
-    for j, own in enumerate(vocabulary["cuts"]):
+    for j, own in enumerate(cuts):
         column = table.iloc[:, j]
         if "edges" in own:
             bins = 1 + np.searchsorted(own["edges"], column.to_numpy())
@@ -132,10 +136,6 @@ def _weights(
     # A class that these rows lack, or fill, shifts nowhere.
     overall = np.where(overall % 1 == 0, 0.5, overall)
     return logit(overall + shift) - logit(overall), rows, sums
-
-
-def _apply(parameters: Parameters, codes: jax.Array, vocabulary: Vocabulary) -> jax.Array:
-    return vocabulary["weights"][codes]
 
 
 def bin_table(names: list[str], vocabulary: Vocabulary, suffixes: list[str]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import scipy.sparse
 
 from jaxstrijov import batch
@@ -15,13 +16,14 @@ from jaxstrijov._base import callers
 from jaxstrijov._base.text import listed
 from jaxstrijov.features import _blocks, _defaults, _objects, _targets
 from jaxstrijov.features._blocks import Block
+from jaxstrijov.features._defaults import Primitives
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Target
 from jaxstrijov.features._objects import Field, Fields
 
 # Objects are padded and transformed a slab at a time, of about this many numbers. The allocator
 # reuses buffers of this size, where larger ones cost fresh pages. A GPU needs far more to be busy.
 _SLAB_CELLS, _DEVICE_SLAB_CELLS = 2**22, 2**27
-# What a sparse block is taken to hold for each object.
+# What a block of text is taken to hold for each object.
 _SPARSE_CELLS = 256
 _KINDS = {
     "series": ("series",),
@@ -114,18 +116,36 @@ class Extractor:
                 dense[rows, span] = part
         return scipy.sparse.vstack(sparse, "csr") if sparse else dense
 
+    def design_frame(self, objects: Any, *, training: bool = False) -> pd.DataFrame:
+        """`transform` with the objects' and columns' names. A sparse one lists its entries."""
+        design = self.transform(objects, training=training)
+        index = _objects.index_of(objects, design.shape[0])
+        if not scipy.sparse.issparse(design):
+            return pd.DataFrame(np.asarray(design), index, list(self.columns), copy=False)
+        entries = design.tocoo()
+        names = np.array(self.columns, object)[entries.col]
+        return pd.DataFrame({"feature": names, "value": entries.data}, index[entries.row])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each block: its primitive, the fields that it reads, and its columns."""
+        rows = [
+            (b.primitive.name, listed([field.name for field in b.fields]), len(b.learnt.columns))
+            for b in self.blocks
+        ]
+        return pd.DataFrame(rows, columns=["primitive", "fields", "columns"])
+
     def slabs(
         self, fields: Fields, parameters: Sequence[Parameters], training: bool = False
     ) -> Iterator[tuple[slice, list[Any]]]:
         """Each block's matrix for one run of objects after another, which bounds the memory."""
         cells = sum(field.channels * field.longest for field in self.schema) + sum(
             min(len(block.learnt.columns), _SPARSE_CELLS)
-            if block.primitive.apply is None
+            if block.primitive.takes == "text"
             else len(block.learnt.columns)
             for block in self.blocks
         )
         total = _objects.count(fields)
-        # Equal slabs share their compiled programs; a short last one would need its own.
+        # On a GPU, equal slabs share their compiled programs.
         most = _SLAB_CELLS if batch.on_cpu() else _DEVICE_SLAB_CELLS
         size = -(-total // -(-total * cells // most))
         for start in range(0, total, size):
@@ -148,6 +168,9 @@ class Extractor:
             raise ValueError(f"parameters must be arrays with the shapes {wanted}.")
         return parameters
 
+    def _repr_html_(self) -> str:
+        return self.to_frame()._repr_html_()
+
     def __repr__(self) -> str:
         names = listed(list(dict.fromkeys(block.primitive.name for block in self.blocks)))
         return f"Extractor({self.spans[-1].stop:,} columns from {names})"
@@ -156,7 +179,7 @@ class Extractor:
 def extractor(
     objects: Any,
     y: Any = None,
-    primitives: Sequence[Primitive] | None = None,
+    primitives: Primitives = None,
     seed: int | jax.Array = 0,
     *,
     task: str | None = None,
@@ -195,19 +218,14 @@ def learn(
     fields: Fields,
     schema: tuple[Field, ...],
     target: Target | None,
-    primitives: Sequence[Primitive] | None,
+    primitives: Primitives,
     seed: int | jax.Array,
 ) -> Extractor:
     """Let each primitive learn from the fields that it takes."""
     if primitives is None:
         primitives = _defaults.choose(schema, _objects.count(fields), target is not None)
-    primitives = _flattened(primitives)
-    if not primitives or not all(isinstance(entry, Primitive) for entry in primitives):
-        raise ValueError(
-            "primitives must be a list of at least one Primitive, such as [features.kernels()]."
-        )
     blocks = []
-    for number, primitive in enumerate(primitives):
+    for number, primitive in enumerate(_defaults.resolved(primitives)):
         for turn, own in enumerate(_assigned(primitive, schema)):
             objects = _blocks.view(primitive, [field.name for field in own], fields)
             learnt = primitive.learn(_targets.generator_of(seed, number, turn), objects, target)
@@ -218,13 +236,6 @@ def learn(
     if not blocks:
         raise ValueError("The primitives found no feature: the objects are empty or too few.")
     return Extractor(tuple(blocks))
-
-
-def _flattened(entry: Any) -> list[Any]:
-    """`statistics()` is a list, which may stand among single primitives."""
-    if isinstance(entry, str) or not np.iterable(entry):
-        return [entry]
-    return [leaf for part in entry for leaf in _flattened(part)]
 
 
 def _assigned(primitive: Primitive, schema: tuple[Field, ...]) -> list[tuple[Field, ...]]:
@@ -238,10 +249,11 @@ def _assigned(primitive: Primitive, schema: tuple[Field, ...]) -> list[tuple[Fie
         chosen = [usable[name] for name in primitive.fields if name in usable]
     if len(chosen) < max(len(primitive.fields), 1):
         among = f" in {listed(list(map(repr, primitive.fields)))}" if primitive.fields else ""
+        hint = _objects.SERIES_IN_ROWS if "series" in kinds else "A table must be a DataFrame."
         raise ValueError(
             f"The primitive {primitive.name} takes {primitive.takes}{among}, but the objects have "
             f"{listed([f'{field.name!r} ({field.kind})' for field in schema])}. Choose another "
-            "primitive or field. A table must be a DataFrame."
+            f"primitive or field. {hint}"
         )
     return [(f,) for f in chosen] if primitive.takes in ("series", "text") else [tuple(chosen)]
 

@@ -1,110 +1,95 @@
-"""The files of the UCR and UEA archives of series."""
+"""From a user's file to objects, or to one long series."""
 
-import io
-import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from jaxstrijov._base import cells, decoding, inputs
-from jaxstrijov._base.tables import read_table
+from jaxstrijov._base import inputs
+from jaxstrijov._base.tables import find_column, read_table, split_target
+from jaxstrijov.features import _dates
+from jaxstrijov.features._archives import Labelled, read_archive
+from jaxstrijov.features._model import Model
 
 
-class Labelled(NamedTuple):
-    """Objects, their targets if the file has any, and the task if the file states it."""
+def read_objects(
+    path: str | Path,
+    target: str | None = None,
+    drop: Sequence[str] | None = None,
+    *,
+    header: bool = True,
+    series: bool = False,
+    model: Model | None = None,
+) -> Labelled:
+    """Read a table, or series from a .ts, .tsv or .txt file of the UCR and UEA archives.
 
-    objects: Any
-    y: pd.Series | None
-    task: str | None
+    The file is a table if `target`, `drop`, `series` or `model` says so.
 
-
-def read_archive(path: str | Path) -> Labelled:
-    """Read series from a .ts file, or from a .tsv or .txt file with the class first.
-
-    The content tells which it is. The objects are in a form that `fit` takes, with NaN for gaps.
+    Args:
+        path: The file.
+        target: The table's column to predict.
+        drop: Its columns to leave out.
+        header: Whether a row names the columns. Without one they are called "1", "2" and so on.
+        series: Each row of the table is one series.
+        model: The objects are for this model to predict, and so are of the kind that it takes.
 
     Raises:
         ValueError: With the line and the cause.
     """
-    path = Path(path)
-    text = decoding.read_text(path)
-    lines = [
-        (number, stripped)
-        for number, line in enumerate(io.StringIO(text, newline=None), start=1)
-        if (stripped := line.strip()) and not stripped.startswith(("#", "%"))
-    ]
-    if lines and lines[0][1].startswith("@"):
-        return _from_ts(lines, path)
-    if lines and re.fullmatch(r"[-+.\deE]+( +[-+.\w]+)+", lines[0][1]):
-        # The archive's .txt files have spaces between the values.
-        rows = [(number, line.split()) for number, line in lines]
-        joined = [(number, f"{','.join(values)}:{label}") for number, (label, *values) in rows]
-        return _from_ts([(0, "@classLabel true"), (0, "@data"), *joined], path)
-    return _from_table(read_table(path, header=False), path)
-
-
-def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
-    labels, values = table.iloc[:, 0], table.iloc[:, 1:]
-    first = values.iloc[0]
-    # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
-    counting = len(first) > 2 and (pd.to_numeric(first, "coerce").diff().iloc[1:] == 1).all()
-    numbered = counting and (labels == labels.iloc[0]).sum() == 1
-    if numbered or 2 * sum(cells.is_word(str(cell)) for cell in first) >= len(first):
+    schema = () if model is None else model.extractor.schema
+    of_series = [field.kind for field in schema] == ["series"]
+    if not (target or drop or series) and (model is None or of_series):
+        return read_archive(Path(path))
+    X, y = split_target(_table(path, target, header), target, drop)
+    if of_series and X.shape[1] > schema[0].longest:
+        # A label or an id would pass for one more value of each series.
         raise ValueError(
-            f"{path}, line {table.index[0]}: an archive's row is a class and then numbers. If this "
-            "is a table, name its target with --target, and add --no-header if it has no names."
+            f"{path} has {X.shape[1]:,} columns, but the model's series had at most "
+            f"{schema[0].longest:,} values. Name the others with --target or --drop. Series that "
+            "really are longer can come in a .ts file."
         )
-    if (empty := values.isna().all(axis="columns")).any():
-        raise ValueError(f"{path}, line {empty.idxmax()} has no values. Delete it if it is a note.")
-    return Labelled(inputs.numeric(values, str(path), finite=False), labels, "classification")
+    if series or of_series:
+        return Labelled(inputs.numeric(X, str(path), finite=False), y, None)
+    # Without its labels, a file with no header numbers its one column differently.
+    alone = len(schema) == X.shape[1] == 1 and not header
+    return Labelled(X.iloc[:, 0] if alone else X, y, None)
 
 
-def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
-    words = [line.lower().split() for _, line in lines if line.startswith("@")]
-    header = {first: rest[:1] == ["true"] for first, *rest in words}
-    rows = [(number, line) for number, line in lines if not line.startswith("@")]
-    if "@data" not in header or not rows or "@attribute" in header:
-        raise ValueError(f"{path} is no .ts file: that has a line @data, with series below it.")
-    if header.get("@timestamps"):
-        raise ValueError(f"{path} has time stamps. Resample its series to even steps first.")
-    task = "regression" if header.get("@targetlabel") else None
-    task = "classification" if header.get("@classlabel") else task
-    series, labels = [], []
-    for number, line in rows:
-        channels = line.split(":")
-        labels.append(channels.pop().strip() if task else "")
-        if not channels or (task and (not labels[-1] or "," in labels[-1])):
-            raise ValueError(f"{path}, line {number}: a colon and the label must end the line.")
-        series.append(_channels(channels, f"{path}, line {number}"))
-        if len(series[-1]) != len(series[0]):
-            raise ValueError(
-                f"{path}, line {number} has {len(series[-1])} channels, but line {rows[0][0]} has "
-                f"{len(series[0])}. Correct it."
-            )
-    y = pd.Series(labels, pd.Index([number for number, _ in rows], name="line"), name="label")
-    # As in a table, classes that are numbers are read as numbers, so that 1.0 and 1 are one.
-    numbers = pd.to_numeric(y, "coerce", downcast="integer")
-    y = y if numbers.isna().any() else numbers
-    same = len({one.shape for one in series}) == 1
-    return Labelled(np.stack(series) if same else series, y if task else None, task)
+def read_series(
+    path: str | Path,
+    target: str | None = None,
+    drop: Sequence[str] | None = None,
+    *,
+    header: bool = True,
+) -> pd.Series:
+    """Read one long series for `forecast`: `target`, or else the table's only column of numbers.
 
-
-def _channels(texts: list[str], place: str) -> np.ndarray:
-    """[channel, time], with NaN for a question mark and after a shorter channel's end."""
-    rows = [text.replace("?", "nan").split(",") for text in texts]
-    series = np.full((len(rows), max(map(len, rows))), np.nan)
-    for channel, row in zip(series, rows, strict=True):
-        try:
-            channel[: len(row)] = row
-        except ValueError:
-            word = row[
-                pd.to_numeric(pd.Series(row).replace("(?i)nan", "0", regex=True), "coerce")
-                .isna()
-                .argmax()
-            ]
-            raise ValueError(
-                f"{place} has {word.strip()[:40]!r} where a number is needed. Write ? for a gap."
-            ) from None
+    The first column of dates becomes its index. The arguments are those of `read_objects`.
+    """
+    table = _table(path, target, header)
+    kept, _ = split_target(table, None, drop)
+    numbers = kept if kept.shape[1] == 1 else kept.select_dtypes("number")
+    if target is None and numbers.shape[1] != 1:
+        raise ValueError("Name the column to forecast with --target.")
+    series = numbers.iloc[:, 0] if target is None else kept[find_column(kept, target)]
+    # A cell's message names its line, so this comes before the dates take the lines' place.
+    inputs.numeric(series, "series")
+    for name, column in table.select_dtypes(exclude="number").items():
+        if (dates := _dates.parsed(column)) is not None:
+            _dates.check_oldest_first(dates)
+            if name in kept:
+                return series.set_axis(dates)
     return series
+
+
+def _table(path: str | Path, target: str | None, header: bool) -> pd.DataFrame:
+    """The table. A target that is a number suggests that its first row holds no names."""
+    try:
+        table = read_table(path, header=header)
+        if target is not None:
+            find_column(table, target)
+    except ValueError as error:
+        if header and (target or "").isdigit():
+            raise ValueError(f"{error} If the file has no names, add --no-header.") from None
+        raise
+    return table

@@ -1,7 +1,6 @@
 """From objects and their targets to a model."""
 
 import collections
-from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -12,14 +11,17 @@ import scipy.sparse
 from jaxstrijov import batch
 from jaxstrijov._base import inputs
 from jaxstrijov.features import _extractor, _learning, _objects, _solving, _targets
+from jaxstrijov.features._defaults import Primitives
 from jaxstrijov.features._extractor import Extractor
-from jaxstrijov.features._frame import Learnt, Primitive
+from jaxstrijov.features._frame import Learnt
 from jaxstrijov.features._model import Model
 from jaxstrijov.features._objects import Fields
 
 # A fit holds up to five copies of the dense columns, in float64.
 _CELL_BYTES = 40
 _FEWEST_OBJECTS = 3
+# Learning takes some hundreds of steps.
+_MOST_STEPS = 10**6
 # So many standardised columns from one field would drown the other fields under a shared penalty.
 # Together they get the variance of a text, whose two blocks have rows of length 1.
 _CROWDING_COLUMNS, _FIELD_VARIANCE = 4096, 2
@@ -32,7 +34,7 @@ _LEARNING, _FOLDS = 2**31, 2**31 + 1
 def fit(
     objects: Any,
     y: Any,
-    primitives: Sequence[Primitive] | None = None,
+    primitives: Primitives = None,
     seed: int | jax.Array = 0,
     *,
     task: str | None = None,
@@ -46,7 +48,7 @@ def fit(
         objects: Series, as [object, channel, time], [object, time] or a list of [channel, time] of
             any lengths. Or a list of texts, a DataFrame, or a dictionary of fields of these kinds.
         y: A class or a number for each object, or numbers [object, target].
-        primitives: By default, good ones for each kind of field.
+        primitives: A list of them or of their names. By default, good ones for each kind of field.
         seed: For the vocabularies and the folds.
         task: "classification" or "regression". By default words are classes, and so are whole
             numbers with at most ten values or that count up from 0 or 1.
@@ -60,7 +62,7 @@ def fit(
     >>> model.predict(["claim your prize"]).tolist()
     ['spam']
     """
-    steps = inputs.count(steps, "steps", 0)
+    steps = inputs.count(steps, "steps", 0, _MOST_STEPS)
     fields, schema = _extractor.read_training(objects, y)
     count = inputs.count(_objects.count(fields), "The number of objects", _FEWEST_OBJECTS)
     target = _targets.read_target(y, count, task)
@@ -94,6 +96,7 @@ def fit(
         classes=target.classes,
         method=method,
         objects=count,
+        targets=target.names,
     )
 
 

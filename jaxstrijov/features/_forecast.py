@@ -1,30 +1,32 @@
 """Forecasts of one long series: each time is an object, and its next values are the targets."""
 
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy.fft
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
+from jaxstrijov._base.text import plot_label
+from jaxstrijov.features import _dates
+from jaxstrijov.features._defaults import Primitives
 from jaxstrijov.features._fit import fit
-from jaxstrijov.features._frame import Primitive
-from jaxstrijov.features._history import lags, rolling, seasonal
+from jaxstrijov.features._history import LONGEST_WINDOW, lags, rolling, seasonal
 from jaxstrijov.features._model import Model
+from jaxstrijov.features._period import LONGEST_PERIOD, find_period
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The default window is a tenth of the series within the first bounds. It grows to cover two periods
-# and two horizons, up to the last bound and a third of the series.
-_PLAIN_WINDOWS, _LONGEST_WINDOW = (16, 256), 2048
+# The default window is a tenth of the series within these bounds. It grows to cover two periods and
+# two horizons, up to the longest period and a third of the series. Shares of the series are rounded
+# down to a multiple of the last number, so that a few more values do not compile again.
+_PLAIN_WINDOWS, _WINDOW_STEP = (16, 256), 8
 _FEWEST_ROWS = 8
 # A rolling window must fit into the series this often. A statistic that changes more slowly tells
 # the model the date, from which it recalls the training targets.
@@ -32,10 +34,6 @@ _ROLLING_SIZES, _LEAST_SPANS = (4, 16, 64, 256), 100
 _LONGEST_HORIZON = 4096
 # Only the latest times are fitted, as many as make this many numbers in windows and targets.
 _MOST_CELLS = 2**26
-# A period must repeat this often, and its autocorrelation must reach this and stand out from noise.
-_LEAST_REPEATS, _LEAST_CORRELATION, _STANDARD_ERRORS = 4, 0.3, 4
-# A shorter period wins if its misfit is within this share of the least.
-_NEARLY_AS_GOOD, _ROUNDING = 0.25, 1e-9
 # A new series is placed in time by a period of the fitted one's last values, and at least so many,
 # which may have been rounded to this share of their range.
 _LEAST_OVERLAP, _OVERLAP_TOLERANCE = 16, 1e-3
@@ -49,12 +47,17 @@ class Forecaster(Study):
         recent: The last window of the series.
         length: How long the series was.
         period: Its seasonal period, or 1 if it has none.
+        name: Its name, if pandas gave it one.
+        calendar: Its last date and the step between dates, if they were its index. A saved
+            forecaster takes them from the series that it continues.
     """
 
     model: Model
     recent: Array
     length: int = static()
     period: int = static()
+    name: str = static(default="")
+    calendar: _dates.Calendar | None = static(default=None)
 
     def predict(self, series: Any = None, *, offset: int | None = None) -> np.ndarray:
         """The next values [step] of the fitted series, or of `series`.
@@ -69,11 +72,11 @@ class Forecaster(Study):
 
     def predict_all(self, series: Any, start: int = 0, *, offset: int | None = None) -> np.ndarray:
         """The forecasts [origin, step] from each time, from `start` on, that ends a full window."""
-        return self._ahead(self._objects(read_series(series), start, offset))
+        return self._ahead(self._objects(read_values(series), start, offset))
 
     def transform(self, series: Any, start: int = 0, *, offset: int = 0) -> np.ndarray:
         """The design matrix for the same origins. The row for a time sees no later value."""
-        return self.model.transform(self._objects(read_series(series), start, offset))
+        return self.model.transform(self._objects(read_values(series), start, offset))
 
     def _objects(self, values: np.ndarray, first: int, offset: int | None) -> dict[str, Any]:
         if len(values) < len(self.recent):
@@ -114,33 +117,45 @@ class Forecaster(Study):
 
     def after(self, series: Any, *, offset: int | None = None) -> "Forecaster":
         """The same model, set to forecast from the end of `series`; see `predict`."""
-        values = read_series(series)
+        values = read_values(series)
         last = self._objects(values, len(values) - 1, offset)
         length = int(last["time"][0]) + 1
-        return dataclasses.replace(self, recent=last["history"][0].copy(), length=length)
+        recent, calendar = last["history"][0].copy(), _dates.calendar(series)
+        return dataclasses.replace(self, recent=recent, length=length, calendar=calendar)
 
     def to_frame(self) -> pd.DataFrame:
-        """The forecast for each step."""
+        """The forecast for each step, with its date if the series had dates."""
         ahead = self.predict()
-        return pd.DataFrame({"step": np.arange(1, len(ahead) + 1), "forecast": ahead})
+        dates = {} if self.calendar is None else {"date": self.calendar.around(0, len(ahead))[1:]}
+        return pd.DataFrame({"step": np.arange(1, len(ahead) + 1), **dates, "forecast": ahead})
 
     def report(self) -> Report:
         """The settings and the forecast."""
         frame = self.to_frame()
+        if "date" in frame:
+            frame["date"] = frame["date"].astype(str)
         season = f"a period of {self.period:,}" if self.period > 1 else "no period"
         summary = (
             f"Ridge regression on {len(self.model.columns):,} features of the last "
             f"{len(self.recent):,} values, with {season}."
         )
-        return Report(f"Forecast after {self.length:,} values", [summary, Table("Forecast", frame)])
+        title = f"Forecast{' of ' * bool(self.name)}{self.name} after {self.length:,} values"
+        return Report(title, [summary, Table("Forecast", frame)])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The last window and the forecast."""
         (ax,) = panels(ax, size=(8, 4))
         ahead = np.r_[self.recent[-1], self.predict()]
-        ax.plot(np.arange(-len(self.recent), 0) + 1, self.recent, color=COLOURS[0], label="series")
-        ax.plot(np.arange(len(ahead)), ahead, color=COLOURS[1], label="forecast")
-        ax.set(xlabel="steps after the last value", title="Forecast")
+        before = len(self.recent) - 1
+        if self.calendar is None:
+            times = np.arange(-before, len(ahead))
+            ax.set(xlabel="steps after the last value")
+        else:
+            times = self.calendar.around(before, len(ahead) - 1)
+            ax.tick_params(axis="x", labelrotation=30)
+        ax.plot(times[: before + 1], self.recent, color=COLOURS[0], label="series")
+        ax.plot(times[before:], ahead, color=COLOURS[1], label="forecast")
+        ax.set(ylabel=plot_label(self.name), title="Forecast")
         ax.legend(frameon=False)
         return ax
 
@@ -148,7 +163,7 @@ class Forecaster(Study):
 def forecast(
     series: Any,
     horizon: int,
-    primitives: Sequence[Primitive] | None = None,
+    primitives: Primitives = None,
     seed: int = 0,
     *,
     period: int | None = None,
@@ -157,7 +172,7 @@ def forecast(
     """Fit a ridge model for each of the next `horizon` steps of one series.
 
     Args:
-        series: [time], evenly spaced and with no missing value.
+        series: [time], evenly spaced and with no missing value. An index of dates is continued.
         horizon: How many steps ahead.
         primitives: By default lags, rolling statistics and seasonal terms. An object has the fields
             "history", which is the window up to a time, and "time", its position in the series.
@@ -170,15 +185,14 @@ def forecast(
     >>> features.forecast([3, 1, 4, 2] * 20, horizon=3).predict().round(3)
     array([3., 1., 4.])
     """
-    values = read_series(series)
+    values = read_values(series)
     horizon = inputs.count(horizon, "horizon", high=_LONGEST_HORIZON)
     period = find_period(values) if period is None else inputs.count(period, "period")
     if window is None:
-        wanted = max(
-            2 * period + 1, 2 * horizon, np.clip(len(values) // 10, *_PLAIN_WINDOWS).item()
-        )
-        window = max(min(wanted, _LONGEST_WINDOW, (len(values) - horizon) // 3), 2)
-    window = inputs.count(window, "window", 2)
+        plain = np.clip(_rounded(len(values) // 10), *_PLAIN_WINDOWS).item()
+        wanted = max(2 * period + 1, 2 * horizon, plain)
+        window = max(min(wanted, LONGEST_PERIOD, _rounded((len(values) - horizon) // 3)), 2)
+    window = inputs.count(window, "window", 2, LONGEST_WINDOW)
     stop = len(values) - horizon
     if stop - window + 1 < _FEWEST_ROWS:
         raise ValueError(
@@ -195,14 +209,22 @@ def forecast(
     later = np.lib.stride_tricks.sliding_window_view(values[first + 1 :], horizon)
     changes = later - values[first:stop, None]
     model = fit(_windows(values, window, first, stop), changes, primitives, seed, task="regression")
-    return Forecaster(model, values[-window:].copy(), len(values), period)
+    names = getattr(series, "columns", [getattr(series, "name", None)])
+    name = names[0] if isinstance(names[0], str) else ""
+    recent = values[-window:].copy()
+    return Forecaster(model, recent, len(values), period, name, _dates.calendar(series))
 
 
-def read_series(series: Any) -> np.ndarray:
-    """One series as [time]. A gap is refused, because filling it would look into the future."""
+def _rounded(size: int) -> int:
+    return size if size < 2 * _WINDOW_STEP else size - size % _WINDOW_STEP
+
+
+def read_values(series: Any) -> np.ndarray:
+    """One series as [time]. A missing value or date is refused: filling it would look ahead."""
     values = inputs.numeric(series, "series")
     if values.size < 2 or values.size != len(values):
         raise ValueError(f"series must be one list of values, but its shape is {values.shape}.")
+    _dates.calendar(series)
     return values.ravel()
 
 
@@ -210,25 +232,3 @@ def _windows(values: np.ndarray, window: int, first: int, stop: int) -> dict[str
     """The objects for the times from `first` up to `stop`."""
     history = np.lib.stride_tricks.sliding_window_view(values[first - window + 1 : stop], window)
     return {"history": history, "time": np.arange(first, stop)}
-
-
-def find_period(values: np.ndarray) -> int:
-    """The shortest lag at which the changes repeat about as well as at any, or 1 if they do not.
-
-    So a week beats its days if weekends differ, but two weeks do not beat one.
-    """
-    changes = np.diff(values)
-    changes, count = changes - changes.mean(), len(changes)
-    size = scipy.fft.next_fast_len(2 * count)
-    lag = np.arange(min(len(values) // _LEAST_REPEATS, _LONGEST_WINDOW) + 2)[:count]
-    products = scipy.fft.irfft(np.abs(scipy.fft.rfft(changes, size)) ** 2, size)[lag]
-    head, tail = (np.cumsum(side**2)[count - 1 - lag] for side in (changes, changes[::-1]))
-    # One less the correlation of the changes with those `lag` steps earlier.
-    misfit = 1 - 2 * products / np.where(head + tail > 0, head + tail, np.inf)
-    noise = _STANDARD_ERRORS / np.sqrt(count)
-    inner, before, after = misfit[2:-1], misfit[1:-2], misfit[3:]
-    dips = (inner < before) & (inner <= after) & (1 - inner > max(_LEAST_CORRELATION, noise))
-    if not dips.any():
-        return 1
-    near = inner <= inner[dips].min() * (1 + max(_NEARLY_AS_GOOD, noise)) + _ROUNDING
-    return int(lag[2:-1][dips & near][0])

@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
+from jaxstrijov._base.encoding import label
 
 Parameters = dict[str, Array]
 Vocabulary = dict[str, Any]
@@ -40,10 +41,17 @@ class Target(NamedTuple):
         values: [object, target]: numbers, or an indicator for each class. Two classes have one
             column, which marks the second.
         classes: The labels, or None in a regression.
+        names: What pandas called y, or its columns. Empty for a bare array.
     """
 
     values: np.ndarray
     classes: tuple[Any, ...] | None
+    names: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        """What to call each class, or each target of a regression."""
+        return list(map(label, self.classes or self.names or range(self.values.shape[1])))
 
     @property
     def strata(self) -> np.ndarray:

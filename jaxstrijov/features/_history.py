@@ -14,6 +14,8 @@ from jaxstrijov.features import _windows
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 from jaxstrijov.features._windows import per_channel
 
+LONGEST_WINDOW = 2**16
+
 
 @picklable
 def lags(count: int) -> Primitive:
@@ -21,7 +23,7 @@ def lags(count: int) -> Primitive:
 
     A ridge penalty on these columns pulls a forecast toward the last value, not toward the mean.
     """
-    count = inputs.count(count, "count")
+    count = inputs.count(count, "count", high=LONGEST_WINDOW)
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
         names = ["last value", *(f"lag {lag} less the last value" for lag in range(1, count))]
@@ -42,8 +44,8 @@ def _lags(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax
 @picklable
 def rolling(windows: Sequence[int]) -> Primitive:
     """The mean, standard deviation, minimum and maximum of the last values, for each window."""
-    sizes = tuple(sorted({inputs.count(size, "A window", 2) for size in windows}))
-    inputs.count(len(sizes), "The number of windows")
+    sizes = tuple(sorted({inputs.count(size, "A window", 2, LONGEST_WINDOW) for size in windows}))
+    inputs.count(len(sizes), "The number of windows", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
         measures = "mean", "standard deviation", "minimum", "maximum"
@@ -66,7 +68,8 @@ def _rolling(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> 
 def seasonal(period: float, harmonics: int = 8) -> Primitive:
     """Sines and cosines of a column of times, with 1 to `harmonics` cycles in each period."""
     period = inputs.number(period, "period", 2)
-    cycles = np.arange(1, min(inputs.count(harmonics, "harmonics"), int(period / 2)) + 1)
+    harmonics = inputs.count(harmonics, "harmonics", high=4096)
+    cycles = np.arange(1, min(harmonics, int(period / 2)) + 1)
 
     def learn(generator: np.random.Generator, table: pd.DataFrame, target: Any) -> Learnt:
         names = [

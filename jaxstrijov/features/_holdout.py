@@ -1,6 +1,7 @@
 """Held-out quality from one set of objects."""
 
-from collections.abc import Sequence
+import dataclasses
+import functools
 from typing import Any
 
 import jax
@@ -8,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from jaxstrijov.features import _extractor, _objects, _targets
+from jaxstrijov.features._defaults import Primitives
 from jaxstrijov.features._evaluation import Evaluation
 from jaxstrijov.features._fit import fit
-from jaxstrijov.features._frame import Primitive
 
 _PARTS = 4
 # A stream of random numbers that `fit` does not use.
@@ -20,16 +21,17 @@ _SPLIT = 2**31 + 2
 def hold_out(
     objects: Any,
     y: Any,
-    primitives: Sequence[Primitive] | None = None,
+    primitives: Primitives = None,
     seed: int | jax.Array = 0,
     *,
     task: str | None = None,
+    refit: bool = False,
     **options: Any,
 ) -> Evaluation:
     """Fit three quarters of the objects, and evaluate that model on the rest.
 
     The split is random within each class. Everything is learnt from the training part alone. The
-    arguments are those of `fit`.
+    arguments are those of `fit`. With `refit`, the result's `model` is then fitted to all objects.
     """
     fields, schema = _extractor.read_training(objects, y)
     count = _objects.count(fields)
@@ -40,9 +42,15 @@ def hold_out(
     held &= np.bincount(strata)[strata] > 1
     if not held.any():
         raise ValueError(f"{count} objects are too few to hold any out. Add more of each class.")
-    y, task = target.values, "regression"
+    y, task = pd.DataFrame(target.values, columns=target.names or None), "regression"
     if target.classes is not None:
         # A categorical keeps the order of the classes.
-        y, task = pd.Categorical.from_codes(strata, list(target.classes)), "classification"
-    training, test = (_objects.Known(_objects.take(fields, rows), schema) for rows in (~held, held))
-    return fit(training, y[~held], primitives, seed, task=task, **options).evaluate(test, y[held])
+        labels = pd.Categorical.from_codes(strata, list(target.classes))
+        y, task = pd.Series(labels, name=next(iter(target.names), None)), "classification"
+
+    def part(rows: Any) -> tuple[_objects.Known, Any]:
+        return _objects.Known(_objects.take(fields, rows), schema), y[rows]
+
+    fitted = functools.partial(fit, primitives=primitives, seed=seed, task=task, **options)
+    found = fitted(*part(~held)).evaluate(*part(held))
+    return dataclasses.replace(found, model=fitted(*part(slice(None)))) if refit else found

@@ -45,13 +45,14 @@ def kernels(dilations: int = 16) -> Primitive:
     count = inputs.count(dilations, "dilations", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        steps = _windows.dilations(count, _TAPS - 1, np.median(_objects.lengths(series)) - 1)
+        length = np.median(_objects.lengths(series))
+        steps = _windows.dilations(count, _TAPS - 1, length - 1)
         vocabulary: Vocabulary = {
             **_windows.scaling(_windows.pooled(generator, series)),
             "dilation": np.tile(steps, 2),
             "inner": (np.arange(count)[None] + np.arange(2)[:, None]).ravel() % 2 == 1,
             "mixtures": _mixtures(generator, 2 * count, len(series[0])),
-            "reach": _MIDDLE * int(steps[-1]),
+            "reach": _windows.padded_length(length) // 2,
         }
         vocabulary["biases"] = _biases(generator, series, vocabulary)
         return Learnt(_names(vocabulary), vocabulary, least_length=_LEAST_LENGTH)
@@ -91,9 +92,10 @@ def _terms(signal: Any, length: Any, dilation: Any, inner: Any, reach: int) -> t
     return terms.reshape(-1, width), length - 2 * margin
 
 
-def _outputs(terms: Any) -> Any:
+def _outputs(terms: Any, kernels: Any = slice(None)) -> Any:
     """[kernel, time]."""
-    first, second, third = (_PEAKS + _TAPS * _mixture_of_kernel(len(terms) // _TAPS)[:, None]).T
+    taps = _PEAKS + _TAPS * _mixture_of_kernel(len(terms) // _TAPS)[:, None]
+    first, second, third = taps[kernels].T
     return terms[first] + terms[second] + terms[third]
 
 
@@ -111,7 +113,7 @@ def _biases(generator: np.random.Generator, series: Any, vocabulary: Vocabulary)
             signal = (vocabulary["mixtures"][group] @ values).astype(np.float32)
             signal = np.pad(signal, ((0, 0), (reach, reach)))
             terms, counted = _terms(signal, values.shape[1], *settings)
-            ordered = np.sort(_outputs(terms)[own], axis=1)[:, -counted:]
+            ordered = np.sort(_outputs(terms, own), axis=1)[:, -counted:]
             # Halfway between two outputs, rounding cannot move either of them across the bias.
             below = (levels[group, own] * (counted - 1)).astype(int)
             around = (
@@ -163,9 +165,4 @@ def _count_above(group: tuple[jax.Array, jax.Array]) -> jax.Array:
     terms, biases = group
     outputs = _outputs(terms)
     above = [(outputs > bias[:, None]).astype(jnp.int32) for bias in biases]
-    # XLA runs one reduction of eight operands as one vector loop, four times faster than `sum`.
-    return jnp.stack(jax.lax.reduce(above, [np.int32(0)] * _BIASES, _add_each, (1,)))
-
-
-def _add_each(left: list[jax.Array], right: list[jax.Array]) -> list[jax.Array]:
-    return list(map(jnp.add, left, right))
+    return jnp.stack(_windows.row_sums(above))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-import scipy.sparse
 from scipy.special import softmax
 
 from jaxstrijov._base import callers, inputs
@@ -39,6 +38,7 @@ class Model(Study):
         classes: The labels, or None for a regression.
         method: "ridge" or "logistic".
         objects: How many it was fitted to.
+        targets: The name of y, or of its columns, if pandas gave any.
     """
 
     coef: Array
@@ -51,6 +51,7 @@ class Model(Study):
     classes: tuple[Any, ...] | None = static()
     method: str = static()
     objects: int = static()
+    targets: tuple[str, ...] = static()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -106,21 +107,19 @@ class Model(Study):
     def predictions(self, objects: Any) -> _reports.Predictions:
         """Each object's prediction and the probability of each class, as a table and a plot."""
         scores = np.asarray(self.scores(objects))
-        return _reports.Predictions(self._decide(scores), scores, self.classes)
+        index = _objects.index_of(objects, len(scores))
+        return _reports.Predictions(self._decide(scores), scores, index, self.classes, self.targets)
 
     def design_frame(self, objects: Any, *, training: bool = False) -> pd.DataFrame:
-        """`transform` with named columns. A sparse one gives a row for each entry that is not 0."""
-        design = self.transform(objects, training=training)
-        if not scipy.sparse.issparse(design):
-            return pd.DataFrame(np.asarray(design), columns=list(self.columns), copy=False)
-        entries = design.tocoo()
-        names = np.array(self.columns, object)[entries.col]
-        return pd.DataFrame({"object": entries.row, "feature": names, "value": entries.data})
+        """`transform` as a table; see `Extractor.design_frame`."""
+        return self.extractor.design_frame(objects, training=training)
 
     def evaluate(self, objects: Any, y: Any) -> _evaluation.Evaluation:
         """The quality on objects that the fit has not seen, beside that of a constant guess."""
         scores = np.asarray(self.scores(objects))
         _objects.check_aligned(objects, y)
+        if isinstance(y, pd.DataFrame) and set(y.columns) == set(self.targets):
+            y = y[list(self.targets)]
         target = _targets.read_like(y, len(scores), self.classes)
         if target.values.shape != scores.shape:
             raise ValueError(f"y needs {scores.shape[1]} targets, but its shape is {np.shape(y)}.")
@@ -135,16 +134,15 @@ class Model(Study):
         return _reports.importance(self, None if count is None else inputs.count(count, "count"))
 
     def evidence(self) -> pd.DataFrame:
-        """Every bin of `features.evidence`: its training rows, their mean target, its weight."""
+        """Each bin of `features.evidence`, if any: its rows, their mean target, its weight."""
         blocks = [block for block in self.extractor.blocks if block.primitive.name == "evidence"]
-        if not blocks:
-            raise ValueError("This model has no weight of evidence. It is for columns of a table.")
-        endings = _evidence.endings(Target(self.baseline[None], self.classes))
+        endings = _evidence.endings(Target(self.baseline[None], self.classes, self.targets))
         tables = [
             _evidence.bin_table([f.name for f in block.fields], block.learnt.vocabulary, endings)
             for block in blocks
         ]
-        return pd.concat(tables, ignore_index=True)
+        empty = pd.DataFrame(columns=["field", "bin", "rows"])
+        return pd.concat(tables or [empty], ignore_index=True)
 
     def save(self, path: str | Path) -> None:
         """Write the model to one .npz file, which `features.load` reads."""

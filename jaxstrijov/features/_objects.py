@@ -9,18 +9,12 @@ import pandas as pd
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.text import listed
-from jaxstrijov._base.tokens import tokenise
+from jaxstrijov.features import _kinds
 
 Fields = dict[str, Any]
 """For each field, a pandas Series, or an array whose entries are [channel, time] arrays."""
 
-# A column with more different values than this is no short list of categories.
-_FEW_VALUES = 10
-# It holds numbers with typing errors if this share of those values are numbers.
-_NUMERIC_SHARE = 0.8
-# It holds free text if they have this many words on average.
-_TEXT_WORDS = 3
-_SAMPLED_VALUES = 1000
+SERIES_IN_ROWS = "If each row of a DataFrame is a series, pass its .to_numpy()."
 
 
 class Field(NamedTuple):
@@ -59,12 +53,19 @@ def read(objects: Any, schema: tuple[Field, ...]) -> Fields:
     """The fields of new objects, read as the training objects were."""
     check_aligned(objects, None)
     named = _named(objects)
-    if named is None and len(schema) == 1:
-        named = {schema[0].name: objects}
-    if absent := [repr(field.name) for field in schema if field.name not in (named or {})]:
-        raise ValueError(f"The objects lack {listed(absent)}. They need every field of the fit.")
-    assert named is not None
-    fields = {f.name: _checked(named[f.name], f.name, f.kind) for f in schema}
+    if named is None:
+        named = {schema[0].name: objects} if len(schema) == 1 else {}
+    # A name that is absent may be there in another letter case.
+    folded = {name.casefold(): values for name, values in named.items()}
+    if absent := [field for field in schema if field.name.casefold() not in folded]:
+        raise ValueError(
+            f"The objects lack {listed([repr(field.name) for field in absent])}. "
+            + (SERIES_IN_ROWS if absent[0].channels else "They need every field of the fit.")
+        )
+    fields = {
+        f.name: _checked(named.get(f.name, folded[f.name.casefold()]), f.name, f.kind)
+        for f in schema
+    }
     for field in schema:
         if field.channels and (found := len(fields[field.name][0])) != field.channels:
             raise ValueError(
@@ -81,6 +82,13 @@ def check_aligned(objects: Any, y: Any) -> None:
     named = {"objects['y']" if name == "y" else str(name): part for name, part in parts.items()}
     if not isinstance(objects, Known):
         inputs.check_aligned(**named, y=y)
+
+
+def index_of(objects: Any, size: int) -> pd.Index:
+    """The labels that pandas gives the objects, or else their positions."""
+    parts = objects.values() if isinstance(objects, Mapping) else [objects]
+    labelled = (part.index for part in parts if hasattr(part, "iloc"))
+    return next(labelled, pd.RangeIndex(size, name="object"))
 
 
 def count(fields: Fields) -> int:
@@ -148,17 +156,7 @@ def _kind(values: Any, alone: bool) -> str:
             "objects is one list of numbers. Give many series as [object, channel, time] and a "
             "table as a DataFrame. For one long series, use features.forecast."
         )
-    if alone or column.dtype.kind in "biuf":
-        return "text" if alone else "number"
-    distinct = pd.Series(column.dropna().unique()[:_SAMPLED_VALUES], dtype=object)
-    if isinstance(column.dtype, pd.CategoricalDtype) or distinct.empty:
-        return "category"
-    numeric = pd.to_numeric(distinct, errors="coerce").notna().mean()
-    if numeric == 1 or (len(distinct) > _FEW_VALUES and numeric >= _NUMERIC_SHARE):
-        return "number"
-    varied = len(distinct) > min(_FEW_VALUES * 2, len(column) / 2)
-    words = np.mean([len(tokenise(str(value))) for value in distinct])
-    return "text" if varied and words >= _TEXT_WORDS else "category"
+    return "text" if alone else _kinds.of_column(column)
 
 
 def _checked(values: Any, name: str, kind: str) -> Any:
@@ -171,10 +169,9 @@ def _checked(values: Any, name: str, kind: str) -> Any:
     if kind != "number":
         return column
     numbers = inputs.numeric(column, name, finite=False)
-    # A missing number is allowed, but an infinite one gets the usual message.
-    inputs.numeric(
-        pd.Series(np.where(np.isnan(numbers), 0, numbers), column.index, name=name), name
-    )
+    if np.isinf(numbers).any():
+        # A missing number is allowed, but an infinite one gets the usual message.
+        inputs.numeric(pd.Series(numbers, column.index, name=name).fillna(0), name)
     return pd.Series(numbers, column.index, name=name)
 
 
@@ -192,6 +189,11 @@ def _series(values: Any, name: str) -> Any:
     ragged = np.empty(len(values), object)
     for position, one in enumerate(values):
         place = f"Object {position} of {name!r}"
+        if isinstance(one, pd.DataFrame):
+            raise ValueError(
+                f"{place} is a DataFrame, whose rows may be times or channels. Give it as "
+                "[channel, time]: that is frame.to_numpy().T if its rows are times."
+            )
         ragged[position] = one = _filled(inputs.numeric(one, place, finite=False), place)
         if len(one) != len(ragged[0]):
             raise ValueError(

@@ -14,10 +14,11 @@ from jaxstrijov._base.results import Result, static
 from jaxstrijov.features._frame import Parameters, Vocabulary
 
 # Roughly the working memory for each value of an object, in a light and in a heavy program.
-_LIGHT_BYTES, _HEAVY_BYTES = 64, 512
-# A CPU's cache holds too few longer series to fill the vector loops that sort them side by side.
-# Chunks that overflow it by this factor are nearly twice as fast.
-_LONGEST_CACHED, _OVERFLOW = 512, 4
+_LIGHT_BYTES, _HEAVY_BYTES = 64, 1024
+# On a CPU a chunk holds about this many values, and lasts a few milliseconds. Long series overflow
+# the cache up to the last size, as too few of them would not fill the vector loops that sort them.
+_HEAVY_CHUNK, _LIGHT_CHUNK, _LONGEST_CHUNK = 2**12, 2**15, 2**17
+_FEWEST_SIDE_BY_SIDE, _MOST_IN_CHUNK = 64, 1024
 
 
 class _Stage(NamedTuple):
@@ -58,13 +59,22 @@ class Program(Result):
                 (items, shared),
             )
         values = jax.tree.leaves(items)[0]
-        item_bytes = (_HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * values.size // len(values)
-        if not self.heavy and values.shape[-1] > _LONGEST_CACHED and batch.on_cpu():
-            item_bytes //= _OVERFLOW
-        function = functools.partial(_rows, self.stages, self.heavy)
+        size = values.size // len(values)
         return batch.map(
-            function, items, *shared, item_bytes=item_bytes, vectorised=True, label="Features"
+            functools.partial(_rows, self.stages, self.heavy),
+            items,
+            *shared,
+            item_bytes=(_HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * size,
+            vectorised=True,
+            chunk=self._chunk(size) if batch.on_cpu() else None,
+            label="Features",
         )
+
+    def _chunk(self, size: int) -> int:
+        """It does not depend on the number of objects, so one compilation serves for any number."""
+        light = max(_LIGHT_CHUNK // size, min(_FEWEST_SIDE_BY_SIDE, _LONGEST_CHUNK // size))
+        fitting = min(_HEAVY_CHUNK // size if self.heavy else light, _MOST_IN_CHUNK)
+        return 1 << max(fitting.bit_length() - 1, 0)
 
 
 def _rows(

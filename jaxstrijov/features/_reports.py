@@ -12,6 +12,7 @@ from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
 from jaxstrijov._base.text import counted, listed, plot_label
+from jaxstrijov.features._frame import Target
 from jaxstrijov.features._solving import class_logits
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def importance(model: "Model", count: int | None) -> pd.DataFrame:
     order = np.argsort(-np.abs(effects).max(axis=0), kind="stable")[:count]
     frame = pd.DataFrame({"feature": [model.columns[j] for j in order]})
     if len(effects) > 1:
-        names = np.array(list(map(label, model.classes or range(len(effects)))), object)
+        names = np.array(Target(model.baseline[None], model.classes, model.targets).labels, object)
         frame["class" if model.classes else "target"] = names[strongest[order]]
     frame["effect"] = effects[strongest[order], order]
     frame["coefficient"] = model.coef[strongest[order], order]
@@ -52,16 +53,19 @@ class Predictions(Study):
 
     predicted: Array
     scores: Array
+    index: pd.Index
     classes: tuple[Any, ...] | None = static()
+    targets: tuple[str, ...] = static()
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each object."""
+        """A row for each object, under its own label if pandas gave it one."""
         if self.predicted.ndim == 2:
-            return pd.DataFrame(self.predicted).add_prefix("prediction ")
+            frame = pd.DataFrame(self.predicted, self.index, self.targets or None)
+            return frame.add_prefix("prediction of ")
         frame = pd.DataFrame(softmax(class_logits(self.scores), axis=1) if self.classes else None)
         frame.columns = [f"probability of {label(name)}" for name in self.classes or ()]
         frame.insert(0, "prediction", self.predicted)
-        return frame
+        return frame.set_axis(self.index)
 
     def report(self) -> Report:
         """The first predictions, each with the probability of its class."""
@@ -69,7 +73,7 @@ class Predictions(Study):
         if self.classes:
             frame = frame[["prediction"]].assign(probability=frame.iloc[:, 1:].max(axis=1))
         title = "In order" if len(frame) <= _PRINTED else f"The first {_PRINTED}"
-        table = Table(title, frame[:_PRINTED])
+        table = Table(title, frame.iloc[:_PRINTED].reset_index(allow_duplicates=True), True)
         return Report(f"Predictions for {counted(len(frame), 'object')}", [table])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -84,16 +88,14 @@ class Predictions(Study):
 
 def _effect_unit(model: "Model") -> str:
     if model.classes is None:
-        return "the prediction"
-    return (
-        f"the log odds of {label(model.classes[1])}" if len(model.coef) == 1 else "a class's logit"
-    )
+        return model.targets[0] if len(model.targets) == 1 else "the prediction"
+    if len(model.coef) > 1:
+        return "a class's logit"
+    return f"the log odds of {' = '.join([*model.targets, label(model.classes[1])])}"
 
 
 def _unrepeated(model: "Model") -> list[str]:
     """The categories whose bins hold less than half of the training rows."""
-    if all(block.primitive.name != "evidence" for block in model.extractor.blocks):
-        return []
     rows = model.evidence().groupby("field", sort=False)["rows"].sum()
     return [repr(name) for name in rows.index[2 * rows < model.objects]]
 
@@ -103,11 +105,12 @@ def model_report(model: "Model") -> Report:
     kinds: dict[str, list[str]] = {}
     for field in model.extractor.schema:
         kinds.setdefault(field.kind, []).append(field.name)
+    targets = listed(model.targets, most=5)
     if model.classes is None:
-        title = "Ridge regression"
+        title = f"Ridge regression of {targets}" if targets else "Ridge regression"
     else:
         names = listed([label(name)[:30] for name in model.classes], most=5)
-        title = f"{model.method.capitalize()} classifier of {names}"
+        title = f"{model.method.capitalize()} classifier of {': '.join([*model.targets, names])}"
     read_as = [f"as {kind}: {listed(names, most=5)}" for kind, names in kinds.items()]
     parts: list[Table | str] = [
         f"Fitted to {model.objects:,} objects, with {counted(len(model.spread), 'feature')} and "
@@ -117,7 +120,7 @@ def model_report(model: "Model") -> Report:
     if idle := _unrepeated(model):
         parts.append(
             f"Most values of {listed(idle, most=5)} occur only once, and so get no weight. That "
-            "suits an id. Convert dates, and amounts with units, to plain numbers."
+            "suits an id. Convert dates to plain numbers."
         )
     if len(model.losses):
         tenth = max(len(model.losses) // 10, 1)
@@ -140,7 +143,7 @@ def plot_importance(model: "Model", ax: "Axes | None") -> "Axes":
     frame = model.importance(_PLOTTED)[::-1]
     colours = [COLOURS[0] if effect > 0 else COLOURS[1] for effect in frame["effect"]]
     ax.barh(range(len(frame)), frame["effect"], color=colours)
-    names = frame["feature"] + (" (" + frame["class"] + ")" if "class" in frame else "")
+    names = frame["feature"] + (" (" + frame.iloc[:, 1] + ")" if len(model.coef) > 1 else "")
     ax.set_yticks(range(len(frame)), [plot_label(name, 52) for name in names], size=8)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)

@@ -75,7 +75,7 @@ def _apply(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> ja
 
 
 def _autoregression(series: Series, order: int) -> jax.Array:
-    correlations = _windows.correlations(series, order + 1)
+    correlations = _windows.correlations(series, range(order + 1))
     gaps = np.abs(np.subtract.outer(np.arange(order), np.arange(order)))
     toeplitz = jnp.where(gaps[None] == 0, 1, correlations[:, gaps])
     return jnp.linalg.solve(toeplitz, correlations[:, 1:, None])[..., 0]

@@ -135,7 +135,8 @@ def dilated_shapelets(dilations: int = 20) -> Primitive:
     count = inputs.count(dilations, "dilations", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Target | None) -> Learnt:
-        steps = _windows.dilations(count + 1, _POINTS - 1, np.median(_objects.lengths(series)))[:-1]
+        length = np.median(_objects.lengths(series))
+        steps = _windows.dilations(count + 1, _POINTS - 1, length)[:-1]
         channels = len(series[0])
         # Channels take turns in a random order, so that all of them are used equally.
         turns = np.resize(generator.permutation(channels), count)[:, None]
@@ -145,7 +146,7 @@ def dilated_shapelets(dilations: int = 20) -> Primitive:
             "dilation": steps,
             "by_shape": np.arange(count) % _RAW_EVERY != _RAW_EVERY // 2,
             "channels": others.argsort(axis=1)[:, : min(-(-channels // 2), _MOST_CHANNELS)],
-            "reach": (_POINTS - 1) * int(steps[-1]),
+            "reach": _windows.padded_length(length),
         }
         strata = np.zeros(len(series)) if target is None else target.strata
         drawn = [_draw(generator, series, strata, vocabulary, group) for group in range(count)]

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import log_softmax
+import scipy.sparse
 
-from jaxstrijov import logistic, selection
-from jaxstrijov._base import callers, conjugate
+from jaxstrijov import batch, logistic, selection
+from jaxstrijov._base import callers, conjugate, inputs
 from jaxstrijov._base.status import Status
 from jaxstrijov.features import _targets
 from jaxstrijov.features._frame import Target
@@ -25,6 +25,10 @@ _FALL, _FIRST_SHARE, _MOST_PENALTIES = 4.0, 0.25, 14
 _LEAST_GAIN = 0.01
 # Gradients, relative to the one at zero, that end a fit during the search and at its end.
 _ROUGH, _FINE = 1e-4, 1e-8
+# Newton's loop and conjugate gradients keep about ten arrays of [row or column, fit], in float64.
+_STATE_BYTES = 80
+# Fewer sparse columns take no less time.
+_FEW_TERMS = 2048
 _SHARPNESS = np.geomspace(1e-2, 1e3, 126)
 
 _newton = jax.jit(logistic.newton)
@@ -70,10 +74,13 @@ def _calibrated(solved: Solved, target: Target, neutral: float) -> Solved:
     logits, labels = class_logits(solved.held_out - neutral), target.strata[solved.rows]
     classes = logits.shape[1]
     doubt = 1 / (len(labels) + classes)
+    # The loss is linear in the logits, apart from their normalisation.
+    wanted = (1 - doubt) * logits[np.arange(len(logits)), labels].mean() + doubt * logits.mean()
+    below = logits - logits.max(axis=1, keepdims=True)
+    shortfall = logits.max(axis=1).mean() - wanted
 
     def loss(sharpness: float) -> float:
-        logs = log_softmax(sharpness * logits, axis=1)
-        return -((1 - doubt) * logs[np.arange(len(logs)), labels].mean() + doubt * logs.mean())
+        return np.log(np.exp(sharpness * below).sum(axis=1)).mean() + sharpness * shortfall
 
     best = min(_SHARPNESS, key=loss)
     return solved._replace(coef=best * solved.coef, intercept=best * (solved.intercept - neutral))
@@ -90,15 +97,22 @@ def _by_folds(
     fold = _targets.deal(generator, target.strata, _FOLDS)
     folds = _FOLDS if rows <= _MANY_ROWS else 1
     held = np.flatnonzero(fold < folds)
+    columns = 1 + dense.shape[1] + (0 if sparse is None else sparse.shape[1])
+    batch.require_memory(
+        _STATE_BYTES * (rows + columns) * (folds + 1) * targets,
+        f"A fit of {targets:,} targets to {columns - 1:,} features",
+    )
     # The rows with this fold number are the whole table: there are none to hold out.
     weights = np.repeat(fold[:, None] != np.r_[:folds, -1][None], targets, axis=1).astype(float)
     mean = target.values.mean(axis=0, keepdims=True)
     offset = mean * (method == "ridge")
-    y = np.tile(target.values - offset, folds + 1)
+    y, weights = map(inputs.pad_rows, (np.tile(target.values - offset, folds + 1), weights))
 
-    design = conjugate.iterative(np.column_stack([np.ones(rows), dense]), sparse)
+    design = conjugate.iterative(
+        inputs.pad_rows(np.column_stack([np.ones(rows), dense])), _padded(sparse)
+    )
     pull = np.tile(np.sqrt(np.square(target.values - mean).sum(axis=0)), folds + 1)
-    variance = float(np.asarray(design.scale)[1:].sum()) or 1.0
+    variance = float(np.asarray(design.scale)[1:].sum()) * len(y) / rows or 1.0
     # No gradient at zero is longer than this, unless many columns say the same.
     steepest = pull * np.sqrt(rows * min(variance, 1))
     penalised = np.arange(len(design.scale))[:, None] > 0
@@ -112,7 +126,7 @@ def _by_folds(
     for step in range(_MOST_PENALTIES):
         penalty = _FIRST_SHARE * variance / _FALL**step
         coef = fit(penalty, _ROUGH * steepest, coef).coef
-        scores = np.asarray(_logits(design, coef)).reshape(rows, -1, targets)[held, fold[held]]
+        scores = np.asarray(_logits(design, coef)).reshape(len(y), -1, targets)[held, fold[held]]
         wanted = y[held, :targets]
         errors = (
             (scores - wanted) ** 2
@@ -132,7 +146,16 @@ def _by_folds(
     coef, status = map(np.asarray, fit(penalty, np.where(whole, _FINE * steepest, np.inf), coef))
     if (failure := status[whole].max()) != Status.OK:
         raise ValueError(f"The {method} fit failed. {Status(int(failure)).message}")
-    return Solved(coef[1:, whole].T, coef[0, whole] + offset[0], penalty, scores, held)
+    return Solved(coef[1:columns, whole].T, coef[0, whole] + offset[0], penalty, scores, held)
+
+
+def _padded(sparse: Any) -> Any:
+    """With empty rows and columns up to buckets, so that a few more texts do not compile again."""
+    if sparse is None:
+        return None
+    rows, columns = inputs.bucket(sparse.shape[0]), inputs.bucket(max(sparse.shape[1], _FEW_TERMS))
+    ends = np.pad(sparse.indptr, (0, rows - sparse.shape[0]), "edge")
+    return scipy.sparse.csr_array((sparse.data, sparse.indices, ends), (rows, columns))
 
 
 @jax.jit

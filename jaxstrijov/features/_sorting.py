@@ -28,15 +28,22 @@ def _network(rows: jax.Array) -> jax.Array:
         for level in range((size - 1).bit_length())
         for mask in (2 ** (level + 1) - 1, *(2**bit for bit in reversed(range(level))))
     ]
-    position = np.arange(size, dtype=np.int32)
+    position = jnp.arange(size, dtype=jnp.int32)
 
-    def exchange(values: jax.Array, mask: Any) -> tuple[jax.Array, None]:
-        partner = jnp.where(position ^ mask < size, position ^ mask, position)
-        other = values.at[partner].get(mode="promise_in_bounds")
-        return jnp.where((values < other) == (position < partner)[:, None], values, other), None
+    def after(values: jax.Array, masks: jax.Array, places: jax.Array) -> jax.Array:
+        """What stands in these places after an exchange by each mask in turn."""
+        if not len(masks):
+            return values.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        partners = jnp.where(places ^ masks[-1] < size, places ^ masks[-1], places)
+        own, other = (after(values, masks[:-1], each) for each in (places, partners))
+        return jnp.where((own < other) == (places < partners)[:, None], own, other)
 
-    # With the rows last, an exchange is one vector operation.
-    return jax.lax.scan(exchange, rows.T, np.array(masks, np.int32))[0].T
+    # With the rows last, an exchange is one vector operation. Each pass copies the values, so it
+    # makes two exchanges; the mask 0 changes nothing.
+    pairs = np.array(masks + [0] * (len(masks) % 2), np.int32).reshape(-1, 2)
+    return jax.lax.scan(lambda values, two: (after(values, two, position), None), rows.T, pairs)[
+        0
+    ].T
 
 
 @_network.def_vmap

@@ -54,8 +54,10 @@ def _moments(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> 
     centred, mean = _windows.deviations(series)
     spread = root(series.mean(centred**2))
     unit = centred * divide(1, spread)[:, None]
-    kurtosis = jnp.where(spread > 0, series.mean(unit**4) - 3, 0)
-    return jnp.stack([mean, spread, series.mean(unit**3), kurtosis], axis=1)
+    third, fourth = _windows.row_sums([unit**3, unit**4])
+    length = series.length.astype(mean.dtype)
+    kurtosis = jnp.where(spread > 0, fourth / length - 3, 0)
+    return jnp.stack([mean, spread, third / length, kurtosis], axis=1)
 
 
 @picklable
@@ -124,8 +126,7 @@ def autocorrelation(lags: Sequence[int] = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)) ->
 
 
 def _autocorrelation(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> jax.Array:
-    lags = np.array(vocabulary["lags"])
-    return _windows.correlations(series, int(lags.max()) + 1)[:, lags]
+    return _windows.correlations(series, vocabulary["lags"])
 
 
 @picklable
@@ -156,7 +157,11 @@ def _bands(parameters: Parameters, series: Series, vocabulary: Vocabulary) -> ja
     frequency, width = (jnp.exp(parameters[name])[None] for name in ("frequency", "width"))
     window = jnp.cos(2 * np.pi * frequency * lag) * jnp.exp(-2 * (np.pi * width * lag) ** 2)
     weights = window * jnp.where(lag > 0, 4, 2) * (np.sqrt(2 * np.pi).item() * width)
-    power = matmul(_windows.correlations(series, len(lag)), weights)
+    # By Parseval's identity the sum over lags is one over frequencies, which spares a transform.
+    twice = np.r_[1, np.full(len(lag) - 1, 2), 1].astype(lag.dtype)
+    periodogram = _windows.periodogram(series) * twice[None]
+    gains = jnp.fft.rfft(weights, 2 * len(lag), axis=0).real
+    power = divide(matmul(periodogram, gains), periodogram.sum(axis=1, keepdims=True))
     return jnp.log(jnp.maximum(power, 0) + _LEAST_POWER)
 
 

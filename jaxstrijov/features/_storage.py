@@ -1,7 +1,7 @@
 """A saved model is one .npz file: arrays of numbers, and a JSON description in the array "model".
 
-Every later release must read version 1, and give the same rows for it. So a built-in primitive's
-`apply` and `encode` never change their meaning: a better one gets a new name.
+Every later release must read version 1, and give the same rows for it. So a built-in primitive
+never changes its meaning: a better one gets a new name. The names of the targets are optional.
 """
 
 import io
@@ -42,10 +42,12 @@ def save(saved: Model | Forecaster, path: Path) -> None:
         "classes": model.classes,
         "method": model.method,
         "objects": model.objects,
+        "targets": model.targets,
         "blocks": [_described(*pair, arrays) for pair in enumerate(model.extractor.blocks)],
     }
     if isinstance(saved, Forecaster):
         description["forecast"] = {"length": saved.length, "period": saved.period}
+        description["series"] = saved.name
         arrays["recent"] = saved.recent
     arrays["model"] = np.frombuffer(json.dumps(description, default=_plain).encode(), np.uint8)
     if sum(array.nbytes for array in arrays.values()) > decoding.MAX_BYTES:
@@ -159,10 +161,12 @@ def _assembled(
     numbers = {name: arrays[name][()] for name in _ARRAYS}
     if numbers["coef"].shape != (len(numbers["intercept"]), len(extractor.columns)):
         raise ValueError("The coefficients do not match the columns.")
-    method, objects = description["method"], description["objects"]
-    model = Model(**numbers, extractor=extractor, classes=classes, method=method, objects=objects)
+    facts = {key: description[key] for key in ("method", "objects")}
+    targets = tuple(description.get("targets", ()))
+    model = Model(**numbers, **facts, extractor=extractor, classes=classes, targets=targets)
     if "forecast" in description:
-        return Forecaster(model, arrays["recent"], **description["forecast"])
+        name = description.get("series", "")
+        return Forecaster(model, arrays["recent"], **description["forecast"], name=name)
     return model
 
 

@@ -6,9 +6,11 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxstrijov._base import callers, inputs, resampling
+from jaxstrijov import batch
+from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.encoding import label, two_classes
 from jaxstrijov._base.text import listed
+from jaxstrijov.features import _kinds
 from jaxstrijov.features._frame import Target
 
 TASKS = ("classification", "regression")
@@ -17,18 +19,18 @@ _FEW_CLASSES = 10
 # Each class has a column of indicators and a row of coefficients.
 _MOST_CLASSES = 1000
 
-_fold_of_row = jax.jit(resampling.fold_of_row)
-
 
 def read_target(y: Any, objects: int, task: str | None) -> Target:
     """The training target. Without a `task`, its values decide between classes and numbers."""
     if task is not None:
         inputs.choice(task, "task", TASKS)
     y = _shaped(y, objects)
+    given = y.columns if y.ndim == 2 else [y.name]
+    names = tuple(given) if all(isinstance(name, str) for name in given) else ()
     if y.ndim == 2 and task == "classification":
         raise ValueError(f"Classes need one label for each object, but y's shape is {y.shape}.")
     if y.ndim == 2 or task == "regression" or (task is None and _are_amounts(y)):
-        return Target(inputs.numeric(y, "y").reshape(objects, -1), None)
+        return Target(inputs.numeric(y, "y").reshape(objects, -1), None, names)
     keys = _keys(y)
     _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
     labels = [
@@ -48,7 +50,8 @@ def read_target(y: Any, objects: int, task: str | None) -> Target:
     else:
         numeric = all(isinstance(value, int | float) for value in labels)
         order = np.argsort(labels) if numeric else np.arange(len(labels))
-    return _indicators(np.argsort(order)[codes], tuple(labels[j] for j in order))
+    target = _indicators(np.argsort(order)[codes], tuple(labels[j] for j in order))
+    return target._replace(names=names)
 
 
 def read_like(y: Any, objects: int, classes: tuple[Any, ...] | None) -> Target:
@@ -67,11 +70,10 @@ def read_like(y: Any, objects: int, classes: tuple[Any, ...] | None) -> Target:
 
 
 def deal(generator: np.random.Generator, strata: np.ndarray, folds: int) -> np.ndarray:
-    """Each object's fold. Every stratum is spread evenly."""
-    key = callers.as_key(int(generator.integers(2**31)))
-    padded = map(inputs.pad_rows, (np.ones(len(strata)), strata.astype(np.int32)))
-    weights, groups = padded
-    return callers.call(_fold_of_row, key, weights, np.int32(folds), groups)[: len(strata)]
+    """Each object's fold. Every stratum is spread evenly, and nothing is compiled."""
+    fold = np.empty(len(strata), int)
+    fold[np.lexsort((generator.random(len(strata)), strata))] = np.arange(len(strata)) % folds
+    return fold
 
 
 def generator_of(seed: int | jax.Array, *path: int) -> np.random.Generator:
@@ -100,11 +102,11 @@ def _are_amounts(y: pd.Series) -> bool:
         return False
     distinct = pd.Series(y.dropna().unique())
     if y.dtype.kind not in "iuf":
-        # Numbers with a typing error must get their message, and not become classes.
-        numbers = pd.to_numeric(distinct, errors="coerce")
         # Whole numbers that are written as text are names, as other libraries' loaders give them.
-        names = pd.api.types.infer_dtype(y) == "string" and (numbers % 1 == 0).all()
-        if names or not (numbers.notna().mean() > 1 / 2 and len(distinct) > _FEW_CLASSES):
+        whole = (pd.to_numeric(distinct, errors="coerce") % 1 == 0).all()
+        names = whole and pd.api.types.infer_dtype(y) == "string"
+        # Numbers with a typing error or a unit must get their message, and not become classes.
+        if names or len(distinct) <= _FEW_CLASSES or not _kinds.means_numbers(y):
             return False
     values = np.unique(inputs.numeric(y, "y"))
     if len(values) <= 2 or (values % 1).any():
@@ -124,5 +126,6 @@ def _keys(y: pd.Series) -> np.ndarray:
 
 
 def _indicators(codes: np.ndarray, classes: tuple[Any, ...]) -> Target:
+    batch.require_memory(8 * len(codes) * len(classes), "The classes' indicators", on_host=True)
     marked = np.arange(len(classes) == 2, len(classes))
     return Target((codes[:, None] == marked[None]).astype(np.float64), classes)

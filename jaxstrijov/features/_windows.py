@@ -8,13 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov import batch
-from jaxstrijov._base.linalg import centre, divide
+from jaxstrijov._base.linalg import divide
 from jaxstrijov.features._frame import Series
 
 # A vocabulary's scales and edges are learnt from about this many values of each channel.
 _POOLED_VALUES = 2**18
 # Short series go through several groups at once, up to this many times in all.
 _TIMES_AT_ONCE = 512
+# Series are padded to a multiple of this many values, which one turn of a vector loop takes.
+_LANES = 32
+# More lags than this are quicker by Fourier transforms.
+_DIRECT_LAGS = 24
 
 
 def per_channel(series: Any, names: Sequence[str]) -> list[str]:
@@ -44,21 +48,55 @@ def standardised(values: Any, vocabulary: dict[str, Any]) -> Any:
     return (values - vocabulary["centre"]) / vocabulary["scale"]
 
 
+@jax.custom_jvp
+def row_sums(arrays: list[jax.Array]) -> list[jax.Array]:
+    """Each array's sums over its second axis.
+
+    XLA runs one reduction of many operands as one vector loop, and stores none of them. That is
+    several times faster than `sum`.
+    """
+    zeros = [np.zeros((), array.dtype) for array in arrays]
+    return jax.lax.reduce(arrays, zeros, lambda one, other: list(map(jnp.add, one, other)), (1,))
+
+
+@row_sums.defjvp
+def _tangent(primals: Any, tangents: Any) -> Any:
+    return row_sums(*primals), [tangent.sum(axis=1) for tangent in tangents[0]]
+
+
 def deviations(series: Series) -> tuple[jax.Array, jax.Array]:
     """The values less their channel's mean, with zeros for padding, and those means."""
-    values, mean = centre(series.values.T, series.mask[0].astype(series.values.dtype))
-    return jnp.where(series.mask, values.T, 0), mean
+    # Differences from the first value make a constant exactly zero.
+    first = jax.lax.stop_gradient(series.values[:, :1])
+    shift = series.mean(series.values - first)
+    return jnp.where(series.mask, series.values - first - shift[:, None], 0), first[:, 0] + shift
 
 
-def correlations(series: Series, lags: int) -> jax.Array:
-    """Autocorrelations at the first `lags` lags from 0, [channel, lag]. A constant has zeros."""
+def correlations(series: Series, lags: Sequence[int]) -> jax.Array:
+    """The autocorrelations at some lags, [channel, lag]. A constant has zeros."""
     centred, _ = deviations(series)
-    size = 2 * centred.shape[1]
-    spectrum = jnp.fft.rfft(centred, size)
-    sums = jnp.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, :lags]
-    sums = jnp.pad(sums, ((0, 0), (0, lags - sums.shape[1])))
-    within = jnp.arange(lags)[None] < series.length
-    return jnp.where(within, divide(sums, sums[:, :1]), 0)
+    width = centred.shape[1]
+    starts = np.minimum(np.array([0, *lags], np.int32), width)
+    if len(lags) > _DIRECT_LAGS:
+        sums = jnp.fft.irfft(periodogram(series))[:, starts]
+    else:
+        longer = jnp.pad(centred, ((0, 0), (0, int(starts.max()))))
+        products = [centred * longer[:, start : start + width] for start in starts.tolist()]
+        sums = jnp.stack(row_sums(products), axis=1)
+    return jnp.where(starts[None, 1:] < series.length, divide(sums[:, 1:], sums[:, :1]), 0)
+
+
+def periodogram(series: Series) -> jax.Array:
+    """The Fourier transform of the deviations' sums of lagged products, [channel, frequency]."""
+    centred, _ = deviations(series)
+    spectrum = jnp.fft.rfft(centred, 2 * centred.shape[1])
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def padded_length(length: Any) -> int:
+    """The next of at most 16 steps to each doubling, so that similar lengths share a program."""
+    step = max(_LANES, 1 << max((int(length) - 1).bit_length() - 5, 0))
+    return int(-(-length // step) * step)
 
 
 def shifted(values: Any, starts: Any, width: int) -> Any:

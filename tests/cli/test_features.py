@@ -27,7 +27,9 @@ def test_fit_save_and_predict_a_table(command, loans, tmp_path):
     assert pd.read_csv(out / "features_evidence.csv")["field"].tolist() == ["'=home"] * 3
     assert (out / "features.png").read_bytes().startswith(b"\x89PNG")
 
-    loans.drop(columns="Bad").to_csv(new := tmp_path / "new.csv", index=False)
+    loans.drop(columns="Bad").rename(columns=str.upper).to_csv(
+        new := tmp_path / "new.csv", index=False
+    )
     assert "Predictions for 80" in command("features", new, "--model", saved, "--out", out).output
     assert pd.read_csv(out / "features_predictions.csv")["prediction"].equals(loans["Bad"])
     loans[["Bad"]].to_csv(new, index=False)
@@ -68,13 +70,16 @@ def test_a_series_with_the_newest_row_first_is_refused(command, tmp_path):
 
 @pytest.mark.slow
 def test_forecast_and_continue(command, tmp_path):
-    frame = pd.DataFrame({"day": [f"d{j}" for j in range(81)], "load": np.resize([3, 1, 4, 2], 81)})
+    frame = pd.DataFrame(
+        {"day": pd.date_range("2024", periods=81), "load": np.resize([3, 1, 4, 2], 81)}
+    )
     frame[:80].to_csv(path := tmp_path / "load.csv", index=False)
     saved = tmp_path / "model.npz"
     assert "a period of 4" in command("features", path, "--horizon", 2, "--save", saved).output
     frame.to_csv(path, index=False)
     found = json.loads(command("features", path, "--model", saved, "--json").output)
     assert [row["forecast"] for row in found["forecast"]] == pytest.approx([1, 4], abs=1e-3)
+    assert [row["date"] for row in found["forecast"]] == ["2024-03-22", "2024-03-23"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from jaxstrijov import features
@@ -10,7 +11,7 @@ HEADER = (
 
 def read(tmp_path, text, encoding="utf-8"):
     (path := tmp_path / "series").write_bytes(text.encode(encoding))
-    return features.read_archive(path)
+    return features.read_objects(path)
 
 
 @pytest.mark.parametrize(
@@ -55,3 +56,61 @@ def test_tsv_has_the_class_first(tmp_path, separator):
 def test_a_bad_file_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%b %Y"])
+def test_dates_become_the_index(tmp_path, form):
+    months = pd.date_range("2020", periods=30, freq="MS")
+    table = pd.DataFrame({"shop": "A", "month": months.strftime(form), "sales": range(30)})
+    table.to_csv(path := tmp_path / "sales.csv", index=False)
+    series = features.read_series(path)
+    assert (series.name, series.index.tolist()) == ("sales", months.tolist())
+    assert features.read_series(path, drop=["month"]).index.name == "line"
+    table[::-1].to_csv(path, index=False)
+    with pytest.raises(ValueError, match="oldest first"):
+        features.read_series(path, drop=["month"])
+
+
+def random_ts(rng):
+    channels = rng.integers(1, 4)
+    series = [rng.normal(size=(channels, rng.integers(1, 9))) * 10.0 ** rng.integers(-9, 9)]
+    series += [rng.normal(size=(channels, rng.integers(1, 9))) for _ in range(3)]
+    series[1][0, 0] = np.nan
+    labels = rng.choice(["a", "b"], 4).tolist()
+    lines = [
+        ":".join([*(",".join(map(str, row)) for row in one), label])
+        for one, label in zip(series, labels, strict=True)
+    ]
+    return series, labels, HEADER + "\n".join(lines).replace("nan", "?")
+
+
+def test_random_files_come_back_as_written(tmp_path):
+    for seed in range(40):
+        series, labels, text = random_ts(np.random.default_rng(seed))
+        objects, y, _ = read(tmp_path, text)
+        np.testing.assert_equal((list(objects), y.tolist()), (series, labels))
+
+
+def test_a_changed_character_spoils_two_series_at_most_or_gets_a_message(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        series, _, text = random_ts(rng)
+        at = rng.integers(len(HEADER), len(text))
+        changed = text[:at] + rng.choice(["", *",:?\n xe-.é"]) + text[at + 1 :]
+        try:
+            objects = read(tmp_path, changed).objects
+        except ValueError as error:
+            refused += 1
+            assert str(tmp_path) in str(error)
+        else:
+            kept = [any(np.array_equal(a, b, equal_nan=True) for b in objects) for a in series]
+            assert sum(kept) >= 2
+    assert 50 < refused < 250
+
+
+def test_too_many_lines_or_values_are_refused(tmp_path):
+    # Short channels are filled up, so this line would take 3 GB.
+    ragged = "1," * 20_000 + "1:" * 20_000 + "a"
+    for text in ("\n" * (2**22 + 1), HEADER + ragged):
+        with pytest.raises(ValueError, match="past the limit"):
+            read(tmp_path, text)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from jaxstrijov import features
-from jaxstrijov.features._forecast import find_period
+from jaxstrijov.features._period import find_period
 
 RNG = np.random.default_rng(0)
 TIME = np.arange(246)
@@ -85,3 +85,25 @@ def test_periods():
 def test_bad_series_are_named(series, message):
     with pytest.raises(ValueError, match=message):
         features.forecast(series, 6)
+
+
+def test_dates_are_continued(forecaster):
+    months = pd.Series(SERIES, pd.period_range("2001-01", periods=240, freq="M"), name="sales")
+    dated = features.forecast(months, 6)
+    assert dated.to_frame()["date"].tolist() == list(pd.date_range("2021", periods=6, freq="MS"))
+    np.testing.assert_array_equal(dated.predict(), forecaster.predict())
+    assert dated.plot().get_ylabel() == "sales"
+    assert "Forecast of sales" in str(dated)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (np.arange(240)[::-1], "from 2024-08-27 back to 2024-01-01"),
+        (np.delete(np.arange(241), 9), "2024-01-11 follows 2024-01-09"),
+        (np.r_[0:5, 4:239], "2024-01-05 follows 2024-01-05"),
+    ],
+)
+def test_uneven_dates_are_refused(rows, message):
+    with pytest.raises(ValueError, match=message):
+        features.forecast(pd.Series(SERIES, pd.date_range("2024", periods=241)[rows]), 6)

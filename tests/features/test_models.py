@@ -146,6 +146,40 @@ def test_a_list_of_primitives_may_stand_among_others(bumps):
 
 
 def test_the_report_names_a_column_that_never_repeats():
-    X = pd.DataFrame({"loan": [f"${j}00" for j in range(32)], "home": ["own", "rent"] * 16})
+    X = pd.DataFrame({"loan": [f"L{j}" for j in range(32)], "home": ["own", "rent"] * 16})
     model = features.fit(X, np.arange(32) % 2, method="ridge")
     assert "Most values of 'loan' occur only once" in str(model)
+
+
+def test_names_and_labels_reach_the_results(tmp_path):
+    X = pd.DataFrame({"Dose": np.arange(32.0)}, pd.Index(range(100, 132), name="patient"))
+    y = pd.DataFrame({"pulse": 2 * X["Dose"] + 0.5, "pressure": -X["Dose"]})
+    found = features.hold_out(X, y, refit=True)
+    assert (found.model.objects, len(found.scores)) == (32, 8)
+    found.model.save(tmp_path / "model.npz")
+    model = features.load(tmp_path / "model.npz")
+    assert model.report().title == "Ridge regression of pulse and pressure"
+    assert model.importance(1)["target"].tolist() == ["pulse"]
+    predictions = model.predictions(X.rename(columns=str.upper)).to_frame()
+    pd.testing.assert_frame_equal(predictions, y.add_prefix("prediction of "), atol=1e-3)
+    assert model.evaluate(X, y[["pressure", "pulse"]]).to_frame()["model"][0] < 1e-3
+    assert model.design_frame(X).loc[105, "Dose"] == 5
+    assert "evidence of Dose for pulse" in model.columns
+    assert "<td>Dose</td>" in model.extractor._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: features.lags(10**12), "from 1 to 65,536"),
+        (lambda: features.rolling([2**16 + 1]), "from 2 to 65,536"),
+        (lambda: features.seasonal(1e12, 10**12), "from 1 to 4,096"),
+        (lambda: features.fit(np.ones((4, 9)), [0, 1] * 2, steps=10**12), "to 1,000,000"),
+        (lambda: features.forecast(np.ones(99), 2, window=10**12), "from 2 to 65,536"),
+        (lambda: features.extractor([pd.DataFrame(np.ones((9, 3)))]), "times or channels"),
+        (lambda: features.extractor(pd.DataFrame(np.eye(4)), None, "moments"), "to_numpy"),
+    ],
+)
+def test_limits_and_doubtful_shapes_are_refused(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

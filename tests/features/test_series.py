@@ -147,7 +147,7 @@ def test_smooth_rows_do_not_depend_on_batch_slabs_or_width(smooth, monkeypatch):
     design = smooth.transform(RAGGED)
     np.testing.assert_allclose(smooth.transform(RAGGED[3:4]), design[3:4], atol=1e-11)
     monkeypatch.setattr("jaxstrijov.features._extractor._SLAB_CELLS", 600)
-    monkeypatch.setattr("jaxstrijov.features._blocks._LANES", 48)
+    monkeypatch.setattr("jaxstrijov.features._windows._LANES", 48)
     np.testing.assert_allclose(smooth.transform(RAGGED), design, atol=1e-11)
 
 
@@ -244,3 +244,13 @@ def test_a_checkpoint_sees_the_same_program_on_any_device(bumps, monkeypatch):
         monkeypatch.setattr("jaxstrijov.batch.on_cpu", lambda on_cpu=on_cpu: on_cpu)
         extractor.transform(X)
     assert bound[0] == bound[1]
+
+
+@pytest.mark.slow
+def test_many_lags_and_long_series_equal_their_definitions():
+    X = np.random.default_rng(2).integers(50, size=(3, 1100)).astype(float)
+    levels = np.linspace(0, 1, 23)
+    primitives = [features.autocorrelation([*range(1, 30), 5000]), features.quantiles(levels)]
+    design = features.extractor(X, primitives=primitives).transform(X)
+    expected = [[*acf(x, nlags=29)[1:], 0, *np.quantile(x, levels)] for x in X]
+    np.testing.assert_allclose(design, expected, atol=1e-11)

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -129,3 +131,47 @@ def test_new_objects_need_every_field_and_known_classes(applications, model):
         model.predict(X.drop(columns="home"))
     with pytest.raises(ValueError, match="the class 'maybe', which the fit has not seen"):
         model.evaluate(X, y.replace({"no": "maybe"}))
+
+
+@pytest.mark.parametrize(
+    "spelling", ["${}", "{}%", "{} kg", "{},50 €", "EUR {}", "US${},000", "(${})", "{}m2"]
+)
+def test_numbers_with_a_unit_are_not_taken_for_ids(applications, spelling):
+    X, y = applications
+    cells = pd.Series([spelling.format(j + 1) for j in range(400)], name="size")
+    for objects, target in (
+        (X.assign(size=cells), y),
+        (X, cells[np.arange(400) // 2].set_axis(X.index)),
+    ):
+        with pytest.raises(
+            ValueError, match=f"'size' has the text '{re.escape(cells[0])}' in row 0"
+        ):
+            features.fit(objects, target)
+
+
+def test_one_typing_error_among_few_numbers_is_named():
+    rooms = pd.DataFrame({"rooms": [1, 2, 3, 4] * 10 + ["3O"]})
+    with pytest.raises(ValueError, match="'rooms' has the text '3O' in row 40"):
+        features.extractor(rooms)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["0", "1", "2", "3+"],
+        ["36 months", "60 months"],
+        ["< 1 year", *(f"{j} years" for j in range(1, 10)), "10+ years"],
+        [f"A{j}" for j in range(60)],
+        [f"#{j}" for j in range(60)],
+        [f"2024-{1 + j % 12}-{1 + j // 12}" for j in range(60)],
+    ],
+)
+def test_codes_and_short_lists_are_no_numbers(values):
+    table = pd.DataFrame({"code": np.resize(values, 120)})
+    assert features.extractor(table, np.arange(120) % 2).schema[0].kind != "number"
+
+
+def test_columns_in_other_units_give_the_same_model(applications, model):
+    X, y = applications
+    moved = X.assign(age=1000 * X["age"] + 1e6)
+    np.testing.assert_allclose(features.fit(moved, y).scores(moved), model.scores(X), atol=1e-5)

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from jaxstrijov import features
+from jaxstrijov._base.sparse import Runs
 from jaxstrijov._base.tables import read_table
 
 
@@ -66,3 +68,20 @@ def test_a_text_and_numbers_combine(messages):
 
 def test_stray_quotes_lose_no_message(data):
     assert read_table(data / "objects" / "sms_spam.tsv", header=False).shape == (5574, 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_products_equal_dense_ones(seed, x64):
+    rng = np.random.default_rng(seed)
+    # Some rows are empty, and some fill several runs.
+    matrix = rng.normal(size=(12, 64)) * (rng.random((12, 64)) < rng.random((12, 1)) ** 3)
+    dense = rng.normal(size=(64, 2))
+    product = jax.jit(Runs.__matmul__)(Runs.of(scipy.sparse.csr_array(matrix)), dense)
+    np.testing.assert_allclose(product, matrix @ dense, atol=1e-13)
+
+
+def test_the_order_of_the_texts_changes_no_feature(messages):
+    texts, _ = messages
+    one, other = features.extractor(texts), features.extractor(texts[::-1])
+    assert one.columns == other.columns
+    assert (one.transform(texts) != other.transform(texts)).nnz == 0

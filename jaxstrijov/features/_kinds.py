@@ -1,0 +1,55 @@
+"""Whether a column of a table holds numbers, free text or categories."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from jaxstrijov._base import cells
+from jaxstrijov._base.tokens import tokenise
+
+# A column with no more different values than this is a short list of categories.
+_FEW_VALUES = 20
+# Free text has this many words on average.
+_TEXT_WORDS = 3
+_SAMPLED_VALUES = 1000
+# A number may have a currency before it, as in US$5 or EUR 5, and a unit after it, as in 5 kg.
+_CURRENCY, _UNIT = r"[A-Z]{0,3}[^\w\s#.+-]|[A-Z]{3} ", r"[^\d\s.,/-][^\d\s]{0,7}[23]?"
+_WITH_UNIT = re.compile(rf"[-+(]?(?:{_CURRENCY})? ?(?P<number>.{{0,32}}?\d)(?: ?{_UNIT})?")
+
+
+def of_column(column: pd.Series) -> str:
+    """Its kind. Numbers with typing errors or units count as numbers, so reading names the cell."""
+    if column.dtype.kind in "biuf":
+        return "number"
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.isna().all():
+        return "category"
+    if means_numbers(column):
+        return "number"
+    distinct = column.dropna().unique()[:_SAMPLED_VALUES]
+    words = np.mean([len(tokenise(str(value))) for value in distinct])
+    return "text" if _is_varied(len(distinct), column) and words >= _TEXT_WORDS else "category"
+
+
+def means_numbers(column: pd.Series) -> bool:
+    """Whether a column of text was meant to hold numbers, whatever is wrong with some cells.
+
+    A short list whose values repeat, such as 1, 2 and 3+, or 36 months and 60 months, was not.
+    """
+    counts = column.value_counts(sort=False).iloc[:_SAMPLED_VALUES]
+    plain = pd.to_numeric(counts.index.astype(object), errors="coerce").notna()
+    if plain.all():
+        return True
+    if _is_varied(len(counts), column):
+        return bool(np.mean(plain | [_has_number(str(value)) for value in counts.index]) > 1 / 2)
+    typing_errors = (counts[~plain] == 1).all() and 2 * counts[plain].sum() > counts.sum()
+    return bool(typing_errors or plain.sum() > max(_FEW_VALUES, len(plain)) / 2)
+
+
+def _is_varied(distinct: int, column: pd.Series) -> bool:
+    return distinct > min(_FEW_VALUES, len(column) / 2)
+
+
+def _has_number(cell: str) -> bool:
+    found = _WITH_UNIT.fullmatch(cell.strip())
+    return found is not None and cells.is_number(found["number"])
