@@ -1,9 +1,10 @@
 """The classical criteria of a linear model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy import special
 
 from jaxstrijov._base import callers, inputs
@@ -16,8 +17,8 @@ from jaxstrijov.selection._fit import coefficients
 from jaxstrijov.selection._moments import scaled
 from jaxstrijov.selection._problem import is_crowded
 
-# Chen and Chen's (2008) gamma, halfway between plain BIC and a flat prior on the model's size.
-_EXTENDED_BIC_GAMMA = 0.5
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Criteria(Result):
@@ -40,16 +41,16 @@ class Criteria(Result):
     bic: Array
     f_test: Array
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each model."""
+        import pandas as pd
+
+        return pd.DataFrame({name: np.ravel(values) for name, values in vars(self).items()})
+
 
 def bic(rss: jax.Array, size: jax.Array, rows: jax.Array) -> jax.Array:
     """Schwarz's criterion of a model with `size` features and an intercept."""
     return rows * jnp.log(rss / rows) + (size + 1) * jnp.log(rows)
-
-
-def bic_extension(size: jax.Array, features: int) -> jax.Array:
-    """What the extended BIC adds for the number of models of this size."""
-    ways = special.gammaln(size + 1) + special.gammaln(features - size + 1)
-    return 2 * _EXTENDED_BIC_GAMMA * (special.gammaln(jnp.full_like(size, features + 1)) - ways)
 
 
 def cp(rss: jax.Array, size: jax.Array, rows: jax.Array, variance: jax.Array) -> jax.Array:

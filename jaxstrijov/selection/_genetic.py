@@ -16,15 +16,15 @@ from jaxstrijov.selection import _sweeps, _tuning
 from jaxstrijov.selection._moments import Moments
 from jaxstrijov.selection._problem import Problem
 from jaxstrijov.selection._sweeps import ActiveSet, System
-from jaxstrijov.selection._tuning import Choice
+from jaxstrijov.selection._tuning import Choice, Score
 
-Score = Callable[[jax.Array, jax.Array], jax.Array]
-
-# A first parent has about this many features, and a mutation flips about this many bits.
+# A first child has about this many features, and a later mutation flips about this many bits.
 _FIRST_SIZE, _FLIPS = 10, 3
 # A climb takes only steps that gain this much BIC or Cp, which rounding cannot fake for long.
 _LEAST_GAIN = 1e-3
 _MOST_MOVES_PER_COLUMN = 4
+# The search ends early once this many generations in a row have brought no new local optimum.
+_PATIENCE = 2
 # Children of a small table are fitted side by side, to share the cost of their short steps.
 _SIDE_BY_SIDE, _SMALL_TABLE = 8, 128
 
@@ -34,6 +34,14 @@ class _Population(NamedTuple):
 
     masks: jax.Array
     scores: jax.Array
+
+
+class _Search(NamedTuple):
+    """The population, the generations so far, and the last of them that changed it."""
+
+    parents: _Population
+    generation: jax.Array
+    last_change: jax.Array
 
 
 class _Climb(NamedTuple):
@@ -57,7 +65,7 @@ def genetic(
 
     def propose(table: _tuning.Stack) -> jax.Array:
         system, empty = _sweeps.empty(table.moments, table.ranks)
-        score = _tuning.scorer(problem, tuning, table.rows)
+        score = _tuning.scorer(problem, tuning, table.rows, shrunk=False)
         fit_child = functools.partial(_climb, system, empty, score)
         winner = _evolve(key, table.moments, fit_child, population, generations)
         fit, _ = _sweeps.enter_in_order(system, empty, jnp.where(winner, 0, jnp.inf))
@@ -81,33 +89,41 @@ def _evolve(
 ) -> jax.Array:
     features = len(moments.cross)
     together = math.gcd(size, _SIDE_BY_SIDE) if features <= _SMALL_TABLE else None
-    # All the draws at once: random numbers are slow to compile, and slow in small lots.
-    draws = jax.random.uniform(key, (generations + 1, size, 2 * features + 4), jnp.float32)
 
-    def generation(parents: _Population, draws: jax.Array) -> tuple[_Population, None]:
+    def breed(search: _Search) -> _Search:
+        parents, number = search.parents, search.generation + 1
+        shape = (size, 2 * features + 4)
+        draws = jax.random.uniform(jax.random.fold_in(key, number), shape, jnp.float32)
         crossover, mutation, tournament = jnp.split(draws, [features, 2 * features], axis=1)
         # The population is sorted, so the lesser of two places wins a tournament.
         places = (tournament * size).astype(int).reshape(size, 2, 2).min(axis=2)
         masks = jnp.where(crossover < 0.5, parents.masks[places[:, 0]], parents.masks[places[:, 1]])
         # Few bits are set, and they must get their share of the flips.
         drop = 1 / jnp.maximum(masks.sum(axis=1, keepdims=True), 2).astype(draws.dtype)
-        masks ^= mutation < jnp.where(masks, drop, min(_FLIPS / features, 0.5))
+        flips = jnp.where(number == 1, _FIRST_SIZE, _FLIPS).astype(draws.dtype)
+        masks ^= mutation < jnp.where(masks, drop, jnp.minimum(flips / features, 0.5))
         children = jax.lax.map(fit_child, masks, batch_size=together)
-        return _survivors(jax.tree.map(jnp.append, parents, children), size, features), None
+        survivors, changed = _survivors(parents, children)
+        return _Search(survivors, number, jnp.where(changed, number, search.last_change))
 
-    masks = draws[0, :, :features] < min(_FIRST_SIZE / features, 0.5)
-    start = _Population(masks, jnp.full(size, jnp.inf, moments.total.dtype))
-    return jax.lax.scan(generation, start, draws[1:])[0].masks[0]
+    def goes_on(search: _Search) -> jax.Array:
+        return search.generation < jnp.minimum(generations, search.last_change + _PATIENCE)
+
+    nobody = _Population(
+        jnp.zeros((size, features), bool), jnp.full(size, jnp.inf, moments.total.dtype)
+    )
+    start = _Search(nobody, jnp.int32(0), jnp.int32(0))
+    return jax.lax.while_loop(goes_on, breed, start).parents.masks[0]
 
 
-def _survivors(everyone: _Population, size: int, features: int) -> _Population:
-    """The best distinct masks; copies fill what room is left."""
-    masks = everyone.masks.reshape(-1, features)
-    same = (masks[:, None] == masks[None]).all(axis=2) & jnp.isfinite(everyone.scores)[None]
-    order = jnp.lexsort(
-        [everyone.scores, jnp.tril(same, -1).any(axis=1) | jnp.isinf(everyone.scores)]
-    )[:size]
-    return _Population(masks[order], everyone.scores[order])
+def _survivors(parents: _Population, children: _Population) -> tuple[_Population, jax.Array]:
+    """The best distinct masks, and whether a child is one. Copies fill what room is left."""
+    masks, scores = jax.tree.map(lambda *both: jnp.concatenate(both), parents, children)
+    size = len(parents.scores)
+    same = (masks[:, None] == masks[None]).all(axis=2) & jnp.isfinite(scores)[None]
+    spare = jnp.tril(same, -1).any(axis=1) | jnp.isinf(scores)
+    order = jnp.lexsort([scores, spare])[:size]
+    return _Population(masks[order], scores[order]), ((order >= size) & ~spare[order]).any()
 
 
 def _climb(system: System, empty: ActiveSet, score: Score, mask: jax.Array) -> _Population:
