@@ -9,7 +9,7 @@ from jaxstrijov.selection._leave_one_out import LeaveOneOut, ridge_leave_one_out
 from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso_path
 from jaxstrijov.selection._qpfs import qpfs_importance
 from jaxstrijov.selection._ridge import ridge
-from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector, working_bytes
+from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector
 from jaxstrijov.selection._sparse import ridge_many
 
 __all__ = [
@@ -35,5 +35,4 @@ __all__ = [
     "select",
     "selector",
     "squared_error",
-    "working_bytes",
 ]

@@ -3,8 +3,8 @@
 import functools
 import math
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,9 @@ from jaxstrijov._base import callers, inputs, paired, resampling
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data, Names
 from jaxstrijov._base.results import Study, static
+from jaxstrijov._base.selectors import Function, Selectors, attempts, merged, named
 from jaxstrijov._base.status import Status
-from jaxstrijov.selection import _selectors
+from jaxstrijov.selection import _own, _selectors
 from jaxstrijov.selection._fit import Fit
 from jaxstrijov.selection._selectors import SELECTORS, Selector
 
@@ -45,6 +46,7 @@ class Comparison(Study):
         failures: How many fits to folds and resamples failed, [selector].
         selectors: The selectors' names.
         resamples: The number of resamples.
+        errors: The name and first exception of each of the user's selectors that raised one.
     """
 
     fit: Fit
@@ -54,6 +56,7 @@ class Comparison(Study):
     failures: Array
     selectors: Names = static()
     resamples: int = static()
+    errors: tuple[tuple[str, str], ...] = static(default=())
 
     def summary(self) -> "pd.DataFrame":
         """A row for each selector: its features, and its held-out RMSE with a standard error."""
@@ -97,16 +100,16 @@ class Comparison(Study):
 
     def plot(self, ax: "Axes | None" = None) -> "list[Axes]":
         """Held-out errors, beside how often each selector chooses each feature."""
-        from jaxstrijov.selection._plot import plot
+        from jaxstrijov.selection._plot import plot_comparison
 
-        return plot(self, ax)
+        return plot_comparison(self, ax)
 
 
 @batch.resumable
 def compare(
     X: Any,
     y: Any,
-    selectors: Sequence[str | Selector] = SELECTORS,
+    selectors: Selectors = SELECTORS,
     *,
     resamples: int = 100,
     seed: int | jax.Array = 0,
@@ -121,7 +124,8 @@ def compare(
     Args:
         X: The features, [row, feature].
         y: The target, [row].
-        selectors: Names, or what `selector` makes.
+        selectors: As for `select`. Your own run one fit at a time, and an exception in one counts
+            as a failure.
         resamples: How many times to draw 63% of the rows, without replacement.
         seed: An integer or a key.
         tuning: For the selectors that are given by name; see `selector`.
@@ -129,28 +133,26 @@ def compare(
         checkpoint: A folder in which to save progress, and from which to resume.
     """
     resamples = inputs.count(resamples, "resamples", high=_MOST_RESAMPLES)
-    methods = _selectors.resolved(selectors, tuning, folds)
+    functions = named(selectors, functools.partial(_selectors.selector, tuning=tuning, folds=folds))
     table = inputs.data(*(np.asarray(a) if isinstance(a, jax.Array) else a for a in (X, y)))
     rows, features = table.X.shape
     if np.ptp(table.y) == 0:
         raise ValueError("The target is constant, so there is nothing to predict.")
-    kept = round(RESAMPLE_SHARE * rows)
-    for method in methods:
-        method.check(rows, features)
-        method.check(kept, features, f" in a resample of the {rows}")
+    kept, last_fold = round(RESAMPLE_SHARE * rows), min(TEST_FOLDS, rows)
+    for one in _selectors.split(functions)[0].values():
+        one.check(rows, features)
+        one.check(kept, features, f" in a resample of the {rows}")
 
-    key = callers.as_key(seed)
+    key, table = callers.as_key(seed), inputs.padded(table)
     with callers.float64():
-        splits = jax.random.fold_in(key, 0)
-    trial = functools.partial(_trial, selectors=methods)
-    table, last_fold = inputs.padded(table), min(TEST_FOLDS, rows)
-    shared = (table, key, splits, np.int32(last_fold), np.int32(kept))
-    item_bytes = _selectors.working_bytes(len(table.y), features, len(methods))
-    numbers = np.arange(1 + last_fold + resamples, dtype=np.int32)
-    fits = batch.map(trial, numbers, *shared, item_bytes=item_bytes, label="Fits")
+        trials = _Trials(
+            table, key, jax.random.fold_in(key, 0), np.int32(last_fold), np.int32(kept)
+        )
+    errors: dict[str, str] = {}
+    fits = _fits(functions, errors, trials, 1 + last_fold + resamples)
 
-    fold = callers.call(_test_fold, splits, table.weights, np.int32(last_fold))[:rows]
-    residuals, baseline = np.empty((len(methods), rows)), np.empty(rows)
+    fold = callers.call(_test_fold, trials.splits, table.weights, trials.last_fold)[:rows]
+    residuals, baseline = np.empty((len(functions), rows)), np.empty(rows)
     for number in range(last_fold):
         inside, fit = fold == number, jax.tree.map(lambda leaf, i=number: leaf[1 + i], fits)
         X_test, y_test = table.X[:rows][inside], table.y[:rows][inside]
@@ -161,11 +163,38 @@ def compare(
     chosen = (fits.coef[-resamples:] != 0) & succeeded[-resamples:, :, None]
     with np.errstate(invalid="ignore"):
         frequency = chosen.sum(axis=0) / succeeded[-resamples:].sum(axis=0)[:, None]
-    whole = Fit(fits.coef[0], fits.intercept[0], fits.status[0], inputs.column_names(X))
-    names = _selectors.distinct_names(methods)
+    names, failures = tuple(functions), (~succeeded[1:]).sum(axis=0)
+    whole = Fit(fits.coef[0], fits.intercept[0], fits.status[0], inputs.column_names(X), names)
     return Comparison(
-        whole, residuals, baseline, frequency, (~succeeded[1:]).sum(axis=0), names, resamples
+        whole, residuals, baseline, frequency, failures, names, resamples, tuple(errors.items())
     )
+
+
+class _Trials(NamedTuple):
+    """A table, and what decides the rows and the key of each fit to it."""
+
+    table: Data
+    key: jax.Array
+    splits: jax.Array
+    last_fold: Array
+    kept: Array
+
+
+def _fits(
+    selectors: Mapping[str, Function], errors: dict[str, str], trials: _Trials, count: int
+) -> Fit:
+    """Every selector's fits, [fit, selector, ...]."""
+    ours, own = _selectors.split(selectors)
+    run = functools.partial(batch.map, label="Fits")
+    numbers, parts = np.arange(count, dtype=np.int32), []
+    if ours:
+        kernel = functools.partial(_our_trial, selectors=tuple(ours.values()))
+        item_bytes = max(one.working_bytes(*trials.table.X.shape) for one in ours.values())
+        parts.append(([*ours], run(kernel, numbers, trials, item_bytes=item_bytes)))
+    if own:
+        plain = functools.partial(_own_trial, _own.taking_numpy(own, trials.table), errors)
+        parts.append(([*own], run(plain, numbers, trials, jit=False)))
+    return merged(selectors, parts, axis=1)
 
 
 @jax.jit
@@ -173,21 +202,26 @@ def _test_fold(splits: jax.Array, weights: jax.Array, folds: jax.Array) -> jax.A
     return resampling.fold_of_row(splits, weights, folds)
 
 
-def _trial(
-    number: jax.Array,
-    table: Data,
-    key: jax.Array,
-    splits: jax.Array,
-    last_fold: jax.Array,
-    kept: jax.Array,
-    *,
-    selectors: tuple[Selector, ...],
-) -> Fit:
-    """Fit 0 is to all rows; then come the fits without each test fold, and then the resamples."""
+@jax.jit
+def _trial(number: jax.Array, trials: _Trials) -> tuple[jax.Array, jax.Array]:
+    """A fit's key and row weights: all rows first, then all but each test fold, then resamples."""
+    table, key, splits, last_fold, kept = trials
     is_resample = number > last_fold
     own = jax.random.fold_in(splits, number)
     # With as many folds as rows, a row's fold is its place in a random order.
     place = resampling.fold_of_row(jnp.where(is_resample, own, splits), table.weights, len(table.y))
     used = jnp.where(is_resample, place < kept, place % last_fold != number - 1)
-    key = jnp.where(number == 0, key, jax.random.fold_in(own, 0))
-    return _selectors.select(table.X, table.y, selectors, seed=key, weights=table.weights * used)
+    return jnp.where(number == 0, key, jax.random.fold_in(own, 0)), table.weights * used
+
+
+def _our_trial(number: jax.Array, trials: _Trials, *, selectors: tuple[Selector, ...]) -> Fit:
+    key, weights = _trial(number, trials)
+    return _selectors.together(trials.table._replace(weights=weights), key, selectors)
+
+
+def _own_trial(
+    selectors: Mapping[str, Function], errors: dict[str, str], number: Array, trials: _Trials
+) -> Fit:
+    key, weights = _trial(number, trials._replace(table=trials.table._replace(X=None)))
+    X, y = (part[np.asarray(weights) > 0] for part in trials.table[:2])
+    return _own.completed(*attempts(selectors, errors, key, X, y), X, y)

@@ -29,12 +29,14 @@ class Fit(Result):
         intercept: The intercept, or 0 if none was asked for.
         status: RANK_DEFICIENT is no failure: the fit is one of several that are equally good.
         names: The columns' names, if X had any.
+        models: The names of several models: those of their selectors, or of their targets.
     """
 
     coef: Array
     intercept: Array
     status: Array
     names: Names | None = static(default=None)
+    models: Names | None = static(default=None)
 
     @property
     def selected(self) -> Any:
@@ -73,7 +75,15 @@ class Fit(Result):
         import pandas as pd
 
         names = inputs.labels(self.names, self.coef.shape[-1])
-        return pd.DataFrame(np.reshape(self.coef, (-1, len(names))), columns=list(names))
+        coef = np.reshape(self.coef, (-1, len(names)))
+        index = None if self.models is None else [*self.models] * (len(coef) // len(self.models))
+        return pd.DataFrame(coef, index, list(names))
+
+    def _notebook_table(self) -> "pd.DataFrame":
+        frame, status = self.to_frame(), [Status(code).name for code in np.ravel(self.status)]
+        frame.insert(0, "intercept", np.ravel(self.intercept), allow_duplicates=True)
+        frame.insert(0, "status", status, allow_duplicates=True)
+        return frame
 
 
 def sparse_matrix(X: Any) -> scipy.sparse.csr_array:
@@ -116,6 +126,12 @@ def _squared_error(table: Data, coef: jax.Array, intercept: jax.Array) -> jax.Ar
     return matmul(table.weights, jnp.square(table.y - matmul(table.X, coef) - intercept))
 
 
+def labelled(fit: Fit, X: Any, y: Any) -> Fit:
+    """The fit with the names of the columns of X, and of y if it holds several targets."""
+    models = inputs.column_names(y) if fit.coef.ndim > 1 else None
+    return dataclasses.replace(fit, names=inputs.column_names(X), models=models)
+
+
 def is_zero(penalty: Any) -> bool:
     """Whether a penalty is known to be zero before any tracing."""
     return not callers.from_jax(penalty) and penalty == 0
@@ -141,10 +157,8 @@ def guarded(kernel: Callable[..., Fit], table: Data, *penalties: jax.Array) -> F
     return Fit(coef, jnp.where(usable, fit.intercept, jnp.nan), status)
 
 
-def fitted(
-    kernel: Callable[..., Fit], table: Data, names: Names | None, *more: Any, **options: Any
-) -> Fit:
-    """Pad a checked table, run a jitted kernel, and raise if a NumPy caller's single fit failed."""
+def fitted(kernel: Callable[..., Fit], table: Data, *more: Any, **options: Any) -> Fit:
+    """Pad a checked table, run a jitted kernel, and raise if a NumPy caller's fit failed."""
     fit = callers.call(kernel, inputs.padded(table), *more, **options)
-    callers.require(fit.status, allow=(Status.RANK_DEFICIENT,))
-    return dataclasses.replace(fit, names=names)
+    callers.require(fit.status.max(), allow=(Status.RANK_DEFICIENT,))
+    return fit

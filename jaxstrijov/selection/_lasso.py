@@ -7,12 +7,13 @@ import chex
 import jax
 import jax.numpy as jnp
 
+from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import matmul
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _homotopy, _sweeps
-from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero
+from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero, labelled
 from jaxstrijov.selection._moments import scaled
 from jaxstrijov.selection._optimum import optimum
 from jaxstrijov.selection._ridge import ridge
@@ -57,10 +58,11 @@ def elastic_net(
     slots = 0 if is_zero(ridge_penalty) else _WIDE_ELASTIC_NET_FEATURES
     if max_features is not None:
         slots = inputs.count(max_features, "max_features")
-    table, names = inputs.data(X, y, weights, penalty, ridge_penalty), inputs.column_names(X)
-    return fitted(
-        _elastic_net, table, names, penalty, ridge_penalty, intercept=intercept, slots=slots
-    )
+    table = inputs.data(X, y, weights, penalty, ridge_penalty)
+    slots = min(slots, table.X.shape[1])
+    batch.require_memory(2 * 8 * slots**2, f"An elastic net of up to {slots:,} features")
+    fit = fitted(_elastic_net, table, penalty, ridge_penalty, intercept=intercept, slots=slots)
+    return labelled(fit, X, y)
 
 
 @functools.partial(jax.jit, static_argnames=("intercept", "slots"))

@@ -11,8 +11,8 @@ from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import divide, epsilon, matmul
 from jaxstrijov._base.spread import spreads
 from jaxstrijov._base.status import Status
-from jaxstrijov.selection._fit import Fit, fitted, guarded
-from jaxstrijov.selection._moments import scaled
+from jaxstrijov.selection._fit import Fit, fitted, guarded, labelled
+from jaxstrijov.selection._moments import is_wide, scaled
 from jaxstrijov.selection._sweeps import LEAST_PIVOT
 
 
@@ -30,10 +30,10 @@ def least_squares(X: Any, y: Any, intercept: bool = True, *, weights: Any = None
 
     >>> from jaxstrijov import selection
     >>> selection.least_squares([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0])
-    Fit(coef=[2.], intercept=1., status=OK, names=None)
+    Fit(coef=[2.], intercept=1., status=OK, names=None, models=None)
     """
     table = inputs.data(X, y, weights)
-    return fitted(_least_squares, table, inputs.column_names(X), intercept=intercept)
+    return labelled(fitted(_least_squares, table, intercept=intercept), X, y)
 
 
 @functools.partial(jax.jit, static_argnames="intercept")
@@ -46,11 +46,8 @@ def _least_squares(table: Data, intercept: bool) -> Fit:
         # A column's rounding noise follows its size before centring, so rank is judged on that.
         sizes = jnp.hypot(spread, mean)
         extent = jnp.maximum((table.weights > 0).sum(), X.shape[1]).astype(X.dtype)
-        inverse, singular = _pseudoinverse(X, sizes, extent)
-        coef = matmul(inverse, y)
-        # One pass over the residual wins back the digits that forming the inverse lost.
-        coef += matmul(inverse, y - matmul(X, coef))
-        weakest = jnp.where(singular > 0, singular, jnp.inf).min()
+        coef, singular = _solution(X, y, sizes, extent)
+        weakest = _weakest(singular)
         status = callers.first_failure(
             (weakest < LEAST_PIVOT * epsilon(X), Status.ILL_CONDITIONED),
             ((singular > 0).sum() < X.shape[1], Status.RANK_DEFICIENT),
@@ -58,6 +55,40 @@ def _least_squares(table: Data, intercept: bool) -> Fit:
         return Fit(coef, problem.intercept(coef), status)
 
     return guarded(kernel, table)
+
+
+def _weakest(singular: jax.Array) -> jax.Array:
+    return jnp.where(singular > 0, singular, jnp.inf).min()
+
+
+@jax.custom_jvp
+def _solution(
+    X: jax.Array, y: jax.Array, sizes: jax.Array, extent: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """As `_by_pseudoinverse`, where a long table is first reduced to the triangle of its QR."""
+    if is_wide(X):
+        return _by_pseudoinverse(X, y, sizes, extent)
+    triangle = jnp.linalg.qr(jnp.column_stack([X, y]), mode="r")
+    inverse, singular = _pseudoinverse(triangle[:, :-1], sizes, extent)
+    coef = matmul(inverse, triangle[:, -1])
+    # Without Q the residual must pass through the normal equations, which need twice the digits.
+    step = matmul(inverse, matmul(matmul(y - matmul(X, coef), X), inverse))
+    return coef + jnp.where(_weakest(singular) ** 2 > LEAST_PIVOT * epsilon(X), step, 0), singular
+
+
+@_solution.defjvp
+def _solution_jvp(primals: Any, tangents: Any) -> Any:
+    return jax.jvp(_by_pseudoinverse, primals, tangents)
+
+
+def _by_pseudoinverse(
+    X: jax.Array, y: jax.Array, sizes: jax.Array, extent: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The coefficients of least norm, and the singular values of `_pseudoinverse`."""
+    inverse, singular = _pseudoinverse(X, sizes, extent)
+    coef = matmul(inverse, y)
+    # One pass over the residual wins back the digits that forming the inverse lost.
+    return coef + matmul(inverse, y - matmul(X, coef)), singular
 
 
 @jax.custom_jvp

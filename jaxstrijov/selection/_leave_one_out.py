@@ -1,7 +1,7 @@
 """Ridge regression whose penalty has the least leave-one-out error, from one eigendecomposition."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,12 @@ from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import divide, epsilon, matmul, root
 from jaxstrijov._base.results import Result
 from jaxstrijov._base.status import Status
-from jaxstrijov.selection._fit import Fit, guarded
+from jaxstrijov.selection._fit import Fit, guarded, labelled
 from jaxstrijov.selection._moments import is_wide
 from jaxstrijov.selection._ridge import each_target, smaller_gram, solved, with_targets
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _GRID_POINTS = 48
 # This multiple of the columns' total variance shrinks every coefficient at least a hundredfold.
@@ -38,6 +41,14 @@ class LeaveOneOut(Result):
     predictions: Array
     penalties: Array
     errors: Array
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each penalty, with its error."""
+        import pandas as pd
+
+        penalties, errors = np.asarray(self.penalties), np.asarray(self.errors)
+        chosen = penalties == np.asarray(self.penalty)
+        return pd.DataFrame({"penalty": penalties, "error": errors, "chosen": chosen})
 
 
 def ridge_leave_one_out(
@@ -70,7 +81,7 @@ def ridge_leave_one_out(
                 raise ValueError(f"penalties must be a list of numbers above 0, not {penalties}.")
     found = callers.call(_leave_one_out, inputs.padded(table), penalties)
     callers.require(found.fit.status.max())
-    fit = dataclasses.replace(found.fit, names=inputs.column_names(X))
+    fit = labelled(found.fit, X, y)
     return dataclasses.replace(found, fit=fit, predictions=found.predictions[: len(table.y)])
 
 

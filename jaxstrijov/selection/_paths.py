@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,10 @@ from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _homotopy, _knots, _sweeps
 from jaxstrijov.selection._homotopy import Rule
 from jaxstrijov.selection._moments import scaled
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 # How often a NumPy caller's step limit doubles before the path is given up as cycling.
 _DOUBLINGS = 6
@@ -47,6 +51,24 @@ class Path(Result):
         """The coefficients at one penalty, [..., feature]. Below the last knot, that knot's."""
         penalty = inputs.number(penalty, "penalty", low=0)
         return callers.call(_at, self.penalties, self.coef, penalty)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One path's coefficients, with a row for each knot's penalty."""
+        import pandas as pd
+
+        if np.ndim(self.length):
+            raise ValueError(
+                "This is a batch of paths. Take one with jax.tree.map(lambda a: a[i], path)."
+            )
+        penalties, coef = (np.asarray(a)[: int(self.length)] for a in (self.penalties, self.coef))
+        names = inputs.labels(self.names, coef.shape[1])
+        return pd.DataFrame(coef, pd.Index(penalties, name="penalty"), list(names))
+
+    def plot(self, ax: "Axes | None" = None) -> "list[Axes]":
+        """One path's coefficients as the penalty falls."""
+        from jaxstrijov.selection._plot import plot_path
+
+        return plot_path(self.to_frame(), ax)
 
 
 @jax.jit
@@ -133,7 +155,8 @@ def _path(
     table = Data(*(leaf.reshape(math.prod(axes), *leaf.shape[len(axes) :]) for leaf in table))
     rows = table.X.shape[1]
     slots = min(features, max_features or features, features if ridge is not None else rows)
-    steps = max_steps or (slots if rule is Rule.LARS else 3 * slots + 16)
+    steps, most_steps = slots if rule is Rule.LARS else 3 * slots + 16, max_steps or math.inf
+    steps = (max_steps or steps) if callers.from_jax(table) else int(min(steps, most_steps))
 
     for _ in range(_DOUBLINGS + 1):
         kernel = functools.partial(
@@ -143,14 +166,16 @@ def _path(
         path = batch.map(
             kernel, table, ridge, item_bytes=item_bytes, vectorised=True, label="Paths"
         )
-        if callers.from_jax(path) or max_steps or not np.any(path.status == Status.STEP_LIMIT):
+        if callers.from_jax(path) or steps == most_steps or Status.STEP_LIMIT not in path.status:
             break
-        steps *= 2
+        steps = int(min(2 * steps, most_steps))
 
     if not callers.from_jax(path):
         if np.any(path.status == Status.NOT_FINITE):
             inputs.numeric(X, "X")
         used = path.length.max()
+        needed = 8 * len(path.length) * int(used) * features
+        batch.require_memory(needed, "The coefficients of these paths", on_host=True)
         path = jax.tree.map(lambda leaf: leaf[:, :used] if leaf.ndim > 1 else leaf, path)
     coef = path.coef.dense(features)
     if callers.from_jax(path):

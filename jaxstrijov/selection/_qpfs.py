@@ -14,6 +14,18 @@ from jaxstrijov.selection._moments import Moments, Tall, each, scaled
 from jaxstrijov.selection._problem import Problem
 from jaxstrijov.selection._tuning import Choice
 
+# The eigenvalues of a matrix of this size, for every fold, take minutes and gigabytes.
+_MOST_FEATURES = 5000
+
+
+def check_features(features: int) -> None:
+    """Refuse a table with too many features."""
+    if features > _MOST_FEATURES:
+        raise ValueError(
+            f"qpfs takes at most {_MOST_FEATURES:,} features, not {features:,}. "
+            "Leave it out of the selectors, or give it fewer columns."
+        )
+
 
 def qpfs(key: jax.Array, problem: Problem, tuning: str) -> Choice:
     """Least squares on the features of greatest importance; tuning says how many."""
@@ -31,14 +43,21 @@ def qpfs_importance(X: Any, y: Any, *, weights: Any = None) -> Array:
     """The point a of the simplex that minimises `(1 - alpha) a'Qa - alpha b'a`.
 
     Q is |corr(X)|, shifted to be positive semidefinite; b is |corr(X, y)|; and alpha is
-    `mean(Q) / (mean(Q) + mean(b))`. A constant column gets 0.
+    `mean(Q) / (mean(Q) + mean(b))`. A constant column gets 0. A DataFrame gives a Series.
 
     >>> from jaxstrijov import selection
     >>> X = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]]
     >>> selection.qpfs_importance(X, [1.0, 1.0, -1.0, -1.0]).round(6)
     array([0.75, 0.25])
     """
-    return callers.call(_importance_of_table, inputs.padded(inputs.data(X, y, weights)))
+    table, names = inputs.data(X, y, weights), inputs.column_names(X)
+    check_features(table.X.shape[1])
+    importance = callers.call(_importance_of_table, inputs.padded(table))
+    if names is None or callers.from_jax(table):
+        return importance
+    import pandas as pd
+
+    return pd.Series(importance, names, name="importance")
 
 
 @jax.jit

@@ -5,6 +5,7 @@ import pandas as pd
 
 from jaxstrijov._base import inputs, paired
 from jaxstrijov._base.reports import Report, Table
+from jaxstrijov._base.selectors import cause
 from jaxstrijov._base.status import Status
 from jaxstrijov._base.text import counted, listed
 from jaxstrijov.selection._compare import RESAMPLE_SHARE, TEST_FOLDS, Comparison
@@ -90,10 +91,13 @@ def _failures(comparison: Comparison) -> list[str]:
     for name, status, count in zip(
         comparison.selectors, comparison.fit.status, comparison.failures, strict=True
     ):
-        if status != Status.OK:
-            notes.append(f"{name} failed on the whole table. {Status(status).message}")
         if count:
             notes.append(
                 f"{name} failed on {count} of the folds and resamples, which are left out."
             )
+        if status != Status.OK:
+            why = cause(name, status, comparison.errors)
+            notes.append(f"{name} failed on the whole table. {why}")
+        elif name in dict(comparison.errors):
+            notes[-1] += f" {cause(name, Status.RAISED, comparison.errors)}"
     return notes

@@ -14,7 +14,7 @@ from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import epsilon, matmul
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection import _sweeps
-from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero, sparse_matrix
+from jaxstrijov.selection._fit import Fit, fitted, guarded, is_zero, labelled, sparse_matrix
 from jaxstrijov.selection._least_squares import least_squares
 from jaxstrijov.selection._moments import Scaled, is_wide, scaled
 from jaxstrijov.selection._optimum import Vector, optimum
@@ -40,13 +40,12 @@ def ridge(X: Any, y: Any, penalty: Any, intercept: bool = True, *, weights: Any 
     if sparse:
         X = sparse_matrix(X)
         table = with_targets(np.ones((X.shape[0], 1)), y, weights)
-        return sparse_ridge(X, jax.tree.map(np.asarray, table), float(penalty), intercept)
+        fit = sparse_ridge(X, jax.tree.map(np.asarray, table), float(penalty), intercept)
+        return labelled(fit, X, y)
     if is_zero(penalty):
         return least_squares(X, y, intercept, weights=weights)
     table = with_targets(X, y, weights, penalty)
-    fit = fitted(_ridge, table, inputs.column_names(X), penalty, intercept=intercept)
-    callers.require(fit.status.max())
-    return fit
+    return labelled(fitted(_ridge, table, penalty, intercept=intercept), X, y)
 
 
 def with_targets(X: Any, y: Any, weights: Any, *others: Any) -> Data:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -14,9 +14,10 @@ from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.inputs import Data
+from jaxstrijov._base.selectors import Function, Selectors, is_single, merged, named
 from jaxstrijov._base.status import Status
-from jaxstrijov.selection import _genetic, _qpfs, _shrinkage, _stepwise, _sweeps
-from jaxstrijov.selection._fit import Fit, fitted, guarded
+from jaxstrijov.selection import _genetic, _own, _qpfs, _shrinkage, _stepwise, _sweeps
+from jaxstrijov.selection._fit import Fit, guarded
 from jaxstrijov.selection._problem import Problem
 from jaxstrijov.selection._tuning import TUNINGS, Choice
 
@@ -39,8 +40,10 @@ _OPTION_CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "population": functools.partial(inputs.count, low=2, high=4096),
     "generations": functools.partial(inputs.count, high=10_000),
 }
-# QPFS takes the eigenvalues of a matrix of this size for every fold: minutes, and gigabytes.
-_MOST_QPFS_FEATURES = 5000
+_MOST_FOLDS = 1000
+# What XLA allocates, in copies of the table, and of each fold's moments by those that keep paths.
+_TABLE_COPIES, _MOMENT_COPIES = 8, 4
+_PATH_COPIES = {"lasso": 12, "lars": 4, "elastic_net": 18, "stepwise": 6}
 # An intercept and any one feature fit this many rows exactly.
 _TOO_FEW_ROWS = 2
 
@@ -58,6 +61,20 @@ class Selector:
         """The coefficients in the units of X, which are 0 for the features left out."""
         return select(X, y, self, seed=key, weights=weights).coef
 
+    @property
+    def __name__(self) -> str:
+        return self.method
+
+    def working_bytes(self, rows: int, features: int) -> int:
+        """Roughly the memory of one call, for `batch`'s `item_bytes`. Selectors share it."""
+        tables = self.folds + 1
+        copies = _MOMENT_COPIES * tables
+        copies += _PATH_COPIES.get(self.method, 0) * (tables if self.tuning == "cv" else 1)
+        # QPFS's similarities and the genetic search's draws have rows of their own.
+        others = features if self.method == "qpfs" else dict(self.options).get("population", 0)
+        height = _TABLE_COPIES * rows + copies * min(rows, features) + _MOMENT_COPIES * others
+        return 8 * features * height
+
     def check(self, rows: int, features: int, where: str = "") -> None:
         """Refuse a table of a shape that this selector cannot serve."""
         if self.tuning == "cv" and rows < self.folds:
@@ -67,11 +84,10 @@ class Selector:
             )
         if rows <= _TOO_FEW_ROWS:
             raise ValueError(f"Selection needs at least 3 rows, but there are {rows}{where}.")
-        if self.method == "qpfs" and features > _MOST_QPFS_FEATURES:
-            raise ValueError(
-                f"qpfs takes at most {_MOST_QPFS_FEATURES:,} features, not {features:,}. "
-                "Leave it out of the selectors."
-            )
+        if self.method == "qpfs":
+            _qpfs.check_features(features)
+        what = f"{self.method} on {rows:,} rows and {features:,} features"
+        batch.require_memory(self.working_bytes(rows, features), what)
 
 
 def selector(method: str, tuning: str | None = None, *, folds: int = 5, **options: Any) -> Selector:
@@ -104,42 +120,20 @@ def selector(method: str, tuning: str | None = None, *, folds: int = 5, **option
         raise ValueError(
             "enter must not exceed remove, or a feature could enter and leave forever."
         )
-    return Selector(method, tuning, inputs.count(folds, "folds", low=2), tuple(settings.items()))
+    folds = inputs.count(folds, "folds", 2, _MOST_FOLDS)
+    return Selector(method, tuning, folds, tuple(settings.items()))
 
 
-def resolved(
-    methods: str | Selector | Sequence[str | Selector], tuning: str | None = None, folds: int = 5
-) -> tuple[Selector, ...]:
-    """One or several selectors, where `tuning` and `folds` complete those given by name."""
-    methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
-    if not methods:
-        raise ValueError("Name at least one selector.")
-    if any(callable(one) and not isinstance(one, Selector) for one in methods):
-        raise ValueError(
-            "Only names, and what selection.selector makes, can be given here. "
-            "To compare a function of your own, pass it to stresstest.run."
-        )
-    return tuple(
-        m if isinstance(m, Selector) else selector(m, tuning, folds=folds) for m in methods
-    )
-
-
-def distinct_names(selectors: Sequence[Selector]) -> tuple[str, ...]:
-    """The methods' names, numbered from the second use of one."""
-    methods = [one.method for one in selectors]
-    uses = (methods[: i + 1].count(method) for i, method in enumerate(methods))
-    return tuple(m if use == 1 else f"{m} ({use})" for m, use in zip(methods, uses, strict=True))
-
-
-def working_bytes(rows: int, features: int, selectors: int) -> int:
-    """Roughly the memory of `select`: copies of the table, and each fold's moments and path."""
-    return 8 * features * (8 * rows + 40 * selectors * min(rows, features))
+def split(selectors: Mapping[str, Function]) -> tuple[dict[str, Selector], dict[str, Function]]:
+    """Ours, and the user's own."""
+    ours = {name: one for name, one in selectors.items() if isinstance(one, Selector)}
+    return ours, {name: one for name, one in selectors.items() if name not in ours}
 
 
 def select(
     X: Any,
     y: Any,
-    method: str | Selector | Sequence[str | Selector] = "lasso",
+    selectors: Selectors = "lasso",
     *,
     seed: int | jax.Array = 0,
     weights: Any = None,
@@ -149,10 +143,12 @@ def select(
     Args:
         X: The features, [row, feature].
         y: The target, [row].
-        method: A name or a `selector`. A sequence of them shares the folds and most of the work,
-            and gives the fit a leading axis.
+        selectors: A name, a `selector`, your own function `(key, X, y) -> coef`, or a scikit-learn
+            estimator. A sequence of them, or a dict that names them, gives the fit a leading axis;
+            ours then share the folds and most of the work.
         seed: Draws the folds and drives the genetic search.
-        weights: How many times each row counts. The copies of a row stay in one fold.
+        weights: How many times each row counts. The copies of a row stay in one fold. Your own
+            functions take none.
 
     >>> import numpy as np
     >>> from jaxstrijov import selection
@@ -160,31 +156,43 @@ def select(
     >>> selection.select(X, 2 * X[:, 1] - X[:, 4], "stepwise").selected
     ('x1', 'x4')
     """
-    single = isinstance(method, str | Selector)
-    selectors = resolved(method)
+    functions = named(selectors, selector)
+    ours, own = split(functions)
     key = callers.as_key(seed)
     table = inputs.data(X, y, weights, key)
+    if own and weights is not None:
+        raise ValueError(
+            f"The selector {next(iter(own))!r} takes no weights. Repeat or leave out rows instead."
+        )
+    parts = [(ours, _our_fits(tuple(ours.values()), key, table))] if ours else []
+    fit = merged(functions, [*parts, (own, _own.fits(own, key, table))] if own else parts, axis=0)
+    if not is_single(selectors):
+        return dataclasses.replace(fit, names=inputs.column_names(X), models=tuple(functions))
+    callers.require(fit.status[0])
+    return Fit(fit.coef[0], fit.intercept[0], fit.status[0], inputs.column_names(X))
+
+
+def _our_fits(selectors: tuple[Selector, ...], key: jax.Array, table: Data) -> Fit:
     rows = len(table.y) if callers.from_jax(table) else int(np.count_nonzero(table.weights))
     for one in selectors:
         one.check(rows, table.X.shape[1])
-    needed = working_bytes(len(table.y), table.X.shape[1], len(selectors))
-    batch.require_memory(needed, "Selection from this table")
     if not callers.from_jax(table) and (total := table.weights.sum()) <= _TOO_FEW_ROWS:
         raise ValueError(
             f"The weights count rows, and they add up to only {total:g}, which is too few to "
             "select from. Scale them to add up to the number of rows."
         )
-    return fitted(_select, table, inputs.column_names(X), key, selectors=selectors, single=single)
+    return callers.call(together, inputs.padded(table), key, selectors=selectors)
 
 
-@functools.partial(jax.jit, static_argnames=("selectors", "single"))
-def _select(table: Data, key: jax.Array, selectors: tuple[Selector, ...], single: bool) -> Fit:
+@functools.partial(jax.jit, static_argnames="selectors")
+def together(table: Data, key: jax.Array, selectors: tuple[Selector, ...]) -> Fit:
+    """Our selectors on one table, [selector, ...]."""
     fold_key, search_key = jax.random.split(key)
 
     def kernel(table: Data) -> Fit:
         problem_with = functools.cache(functools.partial(Problem, fold_key, table))
         fits = [_fit(search_key, problem_with(one.folds), one) for one in selectors]
-        return fits[0] if single else jax.tree.map(lambda *parts: jnp.stack(parts), *fits)
+        return jax.tree.map(lambda *parts: jnp.stack(parts), *fits)
 
     return guarded(kernel, table)
 

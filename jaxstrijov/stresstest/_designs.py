@@ -7,7 +7,7 @@ differ only in those arrays, so all designs of one shape share one compiled prog
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -132,14 +132,9 @@ def mixture(
         exact: Make the directions exactly orthonormal, and add no noise.
         signal_norm: The weight of f, against unit directions, in the redundant block.
     """
-    if not isinstance(blocks, Mapping):
-        raise ValueError(f"blocks must be a dict from design to number of columns, not {blocks}.")
     k = inputs.number(k, "k", 0, 1)
     signal_norm = inputs.number(signal_norm, "signal_norm", low=0, strict=True)
-    for name, size in blocks.items():
-        inputs.choice(name, "A design", DESIGNS)
-        inputs.count(size, f"The number of features in {name}", 1 + (name == "adequate_correlated"))
-    features = _checked_shape(rows, sum(blocks.values()), exact)
+    features = checked_shape(rows, checked_blocks(blocks), exact)
 
     # Direction 0 is f, direction 1 is u, and each column then has its own.
     f, u, *own = np.eye(features + 2)
@@ -173,9 +168,7 @@ def mixture(
     copies_count = "adequate_redundant" in blocks or (k == 1 and "adequate_correlated" in blocks)
     population = _Population(mixing, f, coef, mixing.T @ mixing, np.bool_(not copies_count))
     label = "+".join(f"{name}:{size}" if len(blocks) > 1 else name for name, size in blocks.items())
-    return _generated(
-        label, math.nan if [*blocks] == ["adequate_random"] else k, population, rows, snr, exact
-    )
+    return _generated(label, k if has_k(blocks) else math.nan, population, rows, snr, exact)
 
 
 def autoregressive(
@@ -194,7 +187,7 @@ def autoregressive(
     equal and "spaced" evenly; equal and "first"; first and "falling" from 10 to 0.5; or first, with
     "weak" ones that halve after them. The other arguments are those of `mixture`.
     """
-    k, features = inputs.number(k, "k", 0, 1), _checked_shape(rows, features, exact)
+    k, features = inputs.number(k, "k", 0, 1), checked_shape(rows, features, exact)
     size = true_size(size, features)
     place = np.arange(features)
     coef = {
@@ -220,7 +213,28 @@ class _Population(NamedTuple):
     recoverable: Array
 
 
-def _checked_shape(rows: int, features: int, exact: bool) -> int:
+def stored_bytes(features: int) -> int:
+    """The memory of a generated design, which is that of its mixing matrix and its covariance."""
+    return 2 * 8 * features**2
+
+
+def has_k(blocks: Iterable[str]) -> bool:
+    """Whether k plays a part in a design of these blocks."""
+    return [*blocks] != ["adequate_random"]
+
+
+def checked_blocks(blocks: Mapping[str, int]) -> int:
+    """The number of features, if these are the blocks of a mixture."""
+    if not isinstance(blocks, Mapping):
+        raise ValueError(f"blocks must be a dict from design to number of columns, not {blocks}.")
+    for name, size in blocks.items():
+        inputs.choice(name, "A design", DESIGNS)
+        inputs.count(size, f"The number of features in {name}", 1 + (name == "adequate_correlated"))
+    return sum(blocks.values())
+
+
+def checked_shape(rows: int, features: int, exact: bool) -> int:
+    """The number of features, if a generated design may have this shape."""
     features = inputs.count(features, "The number of features", high=_MOST_FEATURES)
     inputs.count(rows, "The number of rows", low=3, high=_MOST_CELLS // features)
     if exact and rows < features + 3:

@@ -20,8 +20,8 @@ def as_it_stands(function: Callable[..., Any], *arguments: Any) -> Callable[...,
     """`function`, to be compiled with the values that it reads now; None if `jit` would change it.
 
     `jit` knows a function by its identity, and would miss a global variable that has changed since
-    the last run. It would also freeze a draw from NumPy's generator, which shows here as two
-    different programs. Whatever tracing raises is passed on.
+    the last run; the driver's fingerprint would miss a file. `jit` would also freeze a draw from
+    NumPy's generator, which shows here as two different programs. What tracing raises is passed on.
     """
 
     def digest() -> bytes:

@@ -19,6 +19,8 @@ _MARKERS = "osD^vPX*h"
 _PANELS_PER_ROW = 4
 # From this many values of k or snr on, a curve says more than a panel for each.
 _SWEEP = 3
+# Above this, sizes go on a logarithmic axis, where small models stay apart.
+_FEW_FEATURES = 20
 _AXES = {"size": "selected features", "relative_risk": "risk / Var(f)"}
 
 
@@ -80,18 +82,24 @@ def _trade_offs(test: StressTest, summary: pd.DataFrame, ax: Axes | None) -> lis
                 color="grey",
                 size="small",
             )
-        panel.set_xscale("symlog", linthresh=1, linscale=0.4)
-        panel.set_xlim(-0.2, 1.4 * setting.features)
-        panel.xaxis.set_major_locator(
-            ticker.FixedLocator([0, *(s * 10**p for p in range(4) for s in (1, 3))])
-        )
-        panel.xaxis.set_major_formatter("{x:g}")
+        _size_axis(panel, setting.features)
         panel.set_ylim(bottom=-0.04 * panel.get_ylim()[1])
         panel.set(xlabel=_AXES["size"], ylabel=_AXES["relative_risk"])
         panel.set_title(_title(test.label(setting)), size="medium")
     for panel in axes[count:]:
         panel.remove()
     return axes[:count]
+
+
+def _size_axis(panel: Axes, features: int) -> None:
+    if features <= _FEW_FEATURES:
+        panel.set_xlim(-0.5, features + 0.5)
+        panel.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        return
+    panel.set_xscale("symlog", linthresh=1, linscale=0.4)
+    panel.set_xticks([0, *(step * 10**power for power in range(6) for step in (1, 3))])
+    panel.set_xlim(-0.2, 1.4 * features)
+    panel.xaxis.set_major_formatter("{x:g}")
 
 
 def _curves(summary: pd.DataFrame, swept: str, ax: Axes | None) -> list[Axes]:

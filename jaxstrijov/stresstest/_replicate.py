@@ -1,8 +1,9 @@
 """One replicate: draw a data set, run every selector on it, and score each by every criterion."""
 
+import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -10,16 +11,18 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jaxstrijov import collinearity, selection
-from jaxstrijov._base import callers
+from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.hashing import ByValue
 from jaxstrijov._base.linalg import matmul
-from jaxstrijov._base.results import Result
+from jaxstrijov._base.results import Result, static
+from jaxstrijov._base.selectors import Function, Selectors, named
 from jaxstrijov._base.status import Status
 from jaxstrijov.stresstest import _designs, _own
 from jaxstrijov.stresstest._designs import Design, Sample
 
-Selector = Callable[[jax.Array, Any, Any], Any]
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Scores(Result):
@@ -42,6 +45,7 @@ class Scores(Result):
         cp: Likewise.
         bic: Likewise, in the units of the target.
         f_test: Likewise.
+        selectors: The selectors' names.
     """
 
     status: Array
@@ -60,12 +64,29 @@ class Scores(Result):
     cp: Array
     bic: Array
     f_test: Array
+    selectors: inputs.Names | None = static(default=None)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each replicate and selector. With several s0, `removable` holds lists."""
+        import pandas as pd
+
+        columns = {name: np.ravel(getattr(self, name)) for name in CRITERIA}
+        rows = np.size(self.status)
+        if len(columns["removable"]) > rows:
+            columns["removable"] = columns["removable"].reshape(rows, -1).tolist()
+        names = self.selectors or range(np.shape(self.status)[-1])
+        index = pd.Index(np.resize(names, rows), name="selector")
+        status = [Status(code).name for code in np.ravel(self.status)]
+        return pd.DataFrame({"status": status, **columns}, index)
+
+
+CRITERIA = tuple(field.name for field in dataclasses.fields(Scores))[1:-1]
 
 
 def replicate(
     key: jax.Array,
     design: Design | Callable[[jax.Array], Sample],
-    selectors: str | Selector | Sequence[str | Selector] = selection.SELECTORS,
+    selectors: Selectors = selection.SELECTORS,
     s0: float | Sequence[float] = 0.5,
 ) -> Scores:
     """One replicate, which you can `jit` and `vmap` over keys.
@@ -77,22 +98,24 @@ def replicate(
     Args:
         key: Draws the data set and the folds.
         design: A `Design`, or a JAX function `key -> Sample`.
-        selectors: Names, or JAX functions `(key, X, y) -> coef`.
+        selectors: Names, or JAX functions `(key, X, y) -> coef`. A dict gives them names.
         s0: The bounds on the error, for the redundancy d.
     """
     if not isinstance(design, Design):
         design = _own.design("own", design)
-    selectors = [selectors] if isinstance(selectors, str) or callable(selectors) else selectors
-    methods = hashable([selection.selector(s) if isinstance(s, str) else s for s in selectors])
+    functions = named(selectors, selection.selector)
     bounds = (jnp if callers.from_jax(s0) else np).asarray(s0, float).reshape(-1)
-    return callers.call(
-        kernel, callers.as_key(key), design.sampler, design.snr, bounds, selectors=methods
+    arguments = callers.as_key(key), design.sampler, design.snr, bounds
+    scores = callers.call(kernel, *arguments, selectors=hashable(functions))
+    return dataclasses.replace(scores, selectors=tuple(functions))
+
+
+def hashable(selectors: Mapping[str, Function]) -> tuple[tuple[str, Function], ...]:
+    """The selectors with their names, as a static argument."""
+    return tuple(
+        (name, one if isinstance(one, selection.Selector) else ByValue(one))
+        for name, one in selectors.items()
     )
-
-
-def hashable(selectors: Sequence[Selector]) -> tuple[Selector, ...]:
-    """The selectors as a static argument."""
-    return tuple(s if isinstance(s, selection.Selector) else ByValue(s) for s in selectors)
 
 
 @jax.jit
@@ -104,21 +127,16 @@ def prepare(key: jax.Array, sampler: Partial, snr: jax.Array) -> tuple[jax.Array
 
 @functools.partial(jax.jit, static_argnames="selectors")
 def kernel(
-    key: jax.Array, sampler: Partial, snr: jax.Array, s0: jax.Array, selectors: tuple[Selector, ...]
+    key: jax.Array,
+    sampler: Partial,
+    snr: jax.Array,
+    s0: jax.Array,
+    selectors: tuple[tuple[str, Function], ...],
 ) -> Scores:
-    """A replicate of JAX selectors. Ours run together, to share their folds."""
+    """A replicate of JAX selectors."""
     key, sample = prepare(key, sampler, snr)
-    ours = [one for one in selectors if isinstance(one, selection.Selector)]
-    fits = selection.select(sample.X, sample.y, ours, seed=key) if ours else None
-    coef, status = [], []
-    for one in selectors:
-        if fits is not None and isinstance(one, selection.Selector):
-            coef.append(fits.coef[ours.index(one)])
-            status.append(fits.status[ours.index(one)])
-        else:
-            coef.append(jnp.asarray(one(key, sample.X, sample.y), sample.X.dtype))
-            status.append(jnp.int32(Status.OK))
-    return score(sample, jnp.stack(coef), jnp.stack(status), s0)
+    fit = selection.select(sample.X, sample.y, dict(selectors), seed=key)
+    return score(sample, fit.coef, fit.status, s0)
 
 
 @jax.jit

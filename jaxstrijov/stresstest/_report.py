@@ -7,6 +7,7 @@ import pandas as pd
 
 from jaxstrijov._base import paired
 from jaxstrijov._base.reports import ERROR_SUFFIX, Report, Table
+from jaxstrijov._base.selectors import cause
 from jaxstrijov._base.status import Status
 from jaxstrijov._base.text import counted, listed
 from jaxstrijov.stresstest import _winners
@@ -129,13 +130,8 @@ def _cautions(test: StressTest, summary: pd.DataFrame) -> list[str]:
     codes = np.concatenate([scores.status for scores in test.scores])
     for name, column in zip(test.selectors, codes.T, strict=True):
         for code in np.unique(column[column != Status.OK]):
-            cause = Status(code).message
-            # A resumed run has not seen the exceptions of the run before it.
-            if code == Status.RAISED and name in dict(test.errors):
-                cause = f"The first exception was {dict(test.errors)[name]}"
-            notes.append(
-                f"{name} failed {(column == code).sum():,} of {len(column):,} times. {cause}"
-            )
+            times = f"{(column == code).sum():,} of {len(column):,} times"
+            notes.append(f"{name} failed {times}. {cause(name, code, test.errors)}")
     if not codes.any():
         return [*notes, "No selector failed."]
     return [

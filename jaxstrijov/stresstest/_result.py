@@ -1,6 +1,5 @@
 """The result of a stress test, and its tables."""
 
-import dataclasses
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,15 +9,13 @@ from jaxstrijov._base import paired
 from jaxstrijov._base.results import Study, static
 from jaxstrijov._base.status import Status
 from jaxstrijov.stresstest import _winners
-from jaxstrijov.stresstest._replicate import Scores
+from jaxstrijov.stresstest._replicate import CRITERIA, Scores
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
     from jaxstrijov._base.reports import Report
-
-CRITERIA = tuple(field.name for field in dataclasses.fields(Scores))[1:]
 
 
 class Setting(NamedTuple):

@@ -1,6 +1,7 @@
 """The stress test: every selector on the same data sets of every design."""
 
 import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -11,26 +12,28 @@ import numpy as np
 
 from jaxstrijov import batch, collinearity, selection
 from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.selectors import Selectors, name_of, named
 from jaxstrijov.stresstest import _designs, _entrants, _own
 from jaxstrijov.stresstest._designs import DESIGNS, Design, Sample
-from jaxstrijov.stresstest._replicate import Selector
-from jaxstrijov.stresstest._result import CRITERIA, Setting, StressTest
+from jaxstrijov.stresstest._replicate import CRITERIA
+from jaxstrijov.stresstest._result import Setting, StressTest
 
 Recipe = str | Mapping[str, int] | Design | Callable[[jax.Array], Sample]
 
 # The paper mixed its target at this raw norm with unit directions. Its published kappa gives it.
 _PAPER_SIGNAL_NORM = 2.754e4
+_PAPER_KS = (0.2, 0.8)
 _PAPER_SELECTORS = ("lasso", "lars", "elastic_net", "ridge", "stepwise", "genetic")
 
 
 @batch.resumable
 def run(
-    selectors: Sequence[str | Selector] | Mapping[str, str | Selector] = selection.SELECTORS,
+    selectors: Selectors = selection.SELECTORS,
     designs: Recipe | Sequence[Recipe] = DESIGNS,
     *,
     replicates: int = 50,
     seed: int | jax.Array = 0,
-    k: float | Sequence[float] = (0.2, 0.8),
+    k: float | Sequence[float] = _PAPER_KS,
     snr: float | Sequence[float] | None = None,
     s0: float | Sequence[float] = 0.5,
     rows: int = 1000,
@@ -61,7 +64,8 @@ def run(
     """
     replicates = inputs.count(replicates, "The number of replicates")
     key = callers.as_key(seed)
-    entrants = _entrants.Entrants(_entrants.named(selectors, tuning, folds))
+    ours = functools.partial(selection.selector, tuning=tuning, folds=folds)
+    entrants = _entrants.Entrants(named(selectors, ours))
     ks = _sweep(k, "k", lambda value: inputs.number(value, "k", 0, 1))
     bounds = _sweep(s0, "s0", lambda value: inputs.number(value, "s0", low=0))
     ratios = None if snr is None else _sweep(snr, "snr", _designs.checked_snr)
@@ -71,15 +75,24 @@ def run(
     if getattr(designs, "ndim", 1) == 2:
         raise ValueError("A table is no design. To use its columns, pass stresstest.planted(X).")
     recipes = [designs] if isinstance(designs, str | Mapping) or callable(designs) else designs
-    built = [design for one in recipes for design in _expand(one, ks, rows, features, exact)]
-    built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
-    if not built:
+    # A large design takes long to build, so all that can be refused is refused first.
+    pairs = [(one, k) for one in recipes for k in (ks if _takes_k(one) else ks[:1])]
+    if not pairs:
         raise ValueError("Name at least one design.")
-    fits = len(built) * len(entrants.selectors) * replicates
+    fits = len(pairs) * len(ratios or [None]) * len(entrants.selectors) * replicates
     needed = 8 * fits * (len(CRITERIA) + len(bounds))
-    batch.require_memory(needed, f"The results of {fits:,} fits", on_host=True)
+    for recipe, _ in pairs:
+        if not callable(recipe):
+            columns = _designs.checked_blocks(recipe) if isinstance(recipe, Mapping) else features
+            entrants.check(rows, _designs.checked_shape(rows, columns, exact))
+            needed += _designs.stored_bytes(columns)
+    batch.require_memory(needed, f"{fits:,} fits, with their designs,", on_host=True)
 
+    built = [_built(recipe, k, rows, features, exact) for recipe, k in pairs]
+    built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
     settings = _settings(built, key)
+    for setting in settings:
+        entrants.check(setting.rows, setting.features)
     scores = tuple(
         entrants.scores(design, np.array(bounds), replicates, key, f"Design {i} of {len(built)}")
         for i, design in enumerate(built, start=1)
@@ -89,22 +102,25 @@ def run(
 
 
 def paper(
-    selectors: Sequence[str | Selector] | Mapping[str, str | Selector] = _PAPER_SELECTORS,
+    selectors: Selectors = _PAPER_SELECTORS,
     *,
     replicates: int = 3,
     seed: int | jax.Array = 0,
     s0: float | Sequence[float] = 0.5,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> StressTest:
     """The paper's own settings: exact designs of 1000 x 50, tuned to the least training error.
 
-    Exact replicates all have the same Gram matrix, so a few are enough.
+    Exact replicates all have the same Gram matrix, so a few are enough. The arguments are those of
+    `run`.
     """
     designs = [
         _designs.mixture({name: 50}, k, exact=True, signal_norm=_PAPER_SIGNAL_NORM)
         for name in DESIGNS
-        for k in ((0.2,) if name == "adequate_random" else (0.2, 0.8))
+        for k in (_PAPER_KS if _takes_k(name) else _PAPER_KS[:1])
     ]
-    return run(selectors, designs, replicates=replicates, seed=seed, s0=s0, tuning="rss")
+    options: dict[str, Any] = {"seed": seed, "s0": s0, "checkpoint": checkpoint}
+    return run(selectors, designs, replicates=replicates, tuning="rss", **options)
 
 
 def _sweep(values: Any, name: str, check: Callable[[Any], float]) -> tuple[float, ...]:
@@ -115,22 +131,23 @@ def _sweep(values: Any, name: str, check: Callable[[Any], float]) -> tuple[float
     return checked
 
 
-def _expand(
-    recipe: Recipe, ks: Sequence[float], rows: int, features: int, exact: bool
-) -> list[Design]:
-    """A recipe's designs: one for each k, where k plays a part."""
+def _takes_k(recipe: Recipe) -> bool:
+    """Whether a recipe gives a design for each k."""
+    return not callable(recipe) and _designs.has_k(
+        recipe if isinstance(recipe, Mapping) else [recipe]
+    )
+
+
+def _built(recipe: Recipe, k: float, rows: int, features: int, exact: bool) -> Design:
     if isinstance(recipe, Design):
-        return [recipe]
+        return recipe
     if callable(recipe):
-        return [_own.checked_design(_entrants.name_of(recipe), recipe)]
-    if not isinstance(recipe, Mapping):
-        if inputs.choice(recipe, "A design", (*DESIGNS, "autoregressive")) == "autoregressive":
-            return [
-                _designs.autoregressive(k, rows=rows, features=features, exact=exact) for k in ks
-            ]
-        recipe = {recipe: features}
-    designs = [_designs.mixture(recipe, k, rows=rows, exact=exact) for k in ks]
-    return designs[:1] if math.isnan(designs[0].k) else designs
+        return _own.checked_design(name_of(recipe), recipe)
+    if isinstance(recipe, Mapping):
+        return _designs.mixture(recipe, k, rows=rows, exact=exact)
+    if inputs.choice(recipe, "A design", (*DESIGNS, "autoregressive")) == "autoregressive":
+        return _designs.autoregressive(k, rows=rows, features=features, exact=exact)
+    return _designs.design(recipe, k, rows=rows, features=features, exact=exact)
 
 
 def _at_ratios(design: Design, ratios: Sequence[float] | None) -> list[Design]:

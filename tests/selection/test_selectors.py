@@ -34,6 +34,11 @@ def everyone(X, y, **options):
     return dict(zip(selection.SELECTORS, fit.coef, strict=True))
 
 
+def first_two(key, X, y):
+    """Only a JAX array has `at`."""
+    return selection.least_squares(X.at[:, 2:].set(0), y).coef
+
+
 def folds_of(rows):
     with callers.float64():
         key = jax.random.split(jax.random.key(0))[0]
@@ -226,6 +231,24 @@ def test_a_crowded_table_gets_the_extended_bic_and_no_cp():
     assert np.isnan(selection.criteria(X, y, np.eye(FEATURES)[:3]).cp).all()
 
 
+def test_a_search_among_more_columns_than_rows_does_not_fit_the_noise():
+    sizes, searches = [], ["genetic", selection.selector("stepwise", "bic")]
+    for seed in range(4):
+        X, y = table(seed, features=300, noise=0.5)
+        assert selection.select(X, y, searches).coef[:, [1, 4, 7]].all()
+        noise = np.random.default_rng(100 + seed).normal(size=ROWS)
+        sizes += map(len, selection.select(X, noise, searches).selected)
+    assert np.mean(sizes) < 1.5
+
+
+@pytest.mark.slow
+def test_the_genetic_search_predicts_spectra_as_well_as_the_lasso(data):
+    X = pd.read_csv(data / "regression/gasoline_nir.csv")
+    y = X.pop("octane")
+    lasso, genetic = selection.compare(X, y, ["lasso", "genetic"], resamples=1).summary()["rmse"]
+    assert genetic < 1.25 * lasso
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("tuning", ["cv", "bic", "cp"])
 @pytest.mark.parametrize("features", [FEATURES, 100])
@@ -254,6 +277,35 @@ def test_compare_holds_rows_out_of_the_whole_selection():
     assert "No selector predicts better than the target's mean" in " ".join(str(result).split())
 
 
+def test_own_functions_and_estimators_are_selectors():
+    X, y = table()
+    frame, peer = pd.DataFrame(X).add_prefix("c"), linear_model.LinearRegression()
+    given = {"all": peer, **{name: name for name in selection.SELECTORS}, "two": first_two}
+    fit = selection.select(frame, y, given)
+    assert list(fit.to_frame().index) == list(given)
+    np.testing.assert_array_equal(fit.coef[1:-1], [*everyone(X, y).values()])
+    np.testing.assert_allclose(fit.predict(frame)[0], peer.fit(X, y).predict(X))
+    np.testing.assert_allclose(fit.intercept[-1], peer.fit(X[:, :2], y).intercept_)
+    assert fit.selected[-1] == ("c0", "c1")
+    traced = jax.jit(lambda X: selection.select(X, y, first_two))(X)
+    np.testing.assert_allclose(traced.coef, fit.coef[-1], atol=1e-4)
+
+
+def test_compare_gives_own_selectors_the_rows_that_ours_get():
+    def fussy(key, X, y):
+        if len(y) < 30:
+            raise RuntimeError("too few")
+        return np.linalg.lstsq(X - X.mean(axis=0), y)[0]
+
+    X, y = table(rows=40, features=8)
+    given = [linear_model.LinearRegression(), selection.selector("lars", "rss"), fussy, fussy]
+    result = selection.compare(X, y, given, resamples=3)
+    assert result.selectors == ("LinearRegression", "lars", "fussy", "fussy (2)")
+    np.testing.assert_allclose(result.residuals, result.residuals[[1] * 4], atol=1e-8)
+    assert list(result.failures) == [0, 0, 3, 3]
+    assert "RuntimeError: too few" in " ".join(str(result).split())
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -261,7 +313,10 @@ def test_compare_holds_rows_out_of_the_whole_selection():
         (lambda X, y: selection.compare(X[:6], y[:6]), r"\(4 in a resample of the 6\) than folds"),
         (lambda X, y: selection.compare(X, 0 * y), "target is constant"),
         (lambda X, y: selection.select(X, y, "lass"), "one of lasso, lars"),
-        (lambda X, y: selection.compare(X, y, len), "pass it to stresstest.run"),
+        (lambda X, y: selection.select(X, y, first_two, weights=y**2), "takes no weights"),
+        (lambda X, y: selection.compare(X, y, lambda key, X, y: y), "each of the 15 features"),
+        (lambda X, y: selection.selector("lasso", "bic", folds=10**12), "from 2 to 1,000"),
+        (lambda X, y: selection.qpfs_importance(np.eye(60, 5001), y), "at most 5,000"),
         (lambda X, y: selection.select(X, y, []), "at least one selector"),
         (lambda X, y: selection.selector("lasso", "aic"), "tuning must be one of"),
         (lambda X, y: selection.selector("lasso", enter=0.1), "no option 'enter'"),

@@ -78,6 +78,7 @@ def test_a_replicate_is_the_same_alone_and_in_a_users_own_vmap(result):
     scores = jax.jit(jax.vmap(lambda key: stresstest.replicate(key, design, SELECTORS[:2])))(keys)
     np.testing.assert_allclose(scores.risk, result.scores[-1].risk[:3, :2], rtol=1e-2)
     np.testing.assert_array_equal(scores.size, result.scores[-1].size[:3, :2])
+    np.testing.assert_array_equal(scores.to_frame().loc["ols", "risk"], scores.risk[:, 1])
 
 
 def test_designs_and_settings_share_one_compilation(result):
@@ -152,8 +153,9 @@ def test_winners_need_a_paired_difference():
 
 
 @pytest.mark.slow
-def test_the_papers_published_figures():
-    test = stresstest.paper(replicates=1)
+def test_the_papers_published_figures(tmp_path):
+    test = stresstest.paper(replicates=1, checkpoint=tmp_path)
+    assert any(tmp_path.rglob("*.npz"))
     np.testing.assert_allclose([one.kappa for one in test.settings[:2]], [4.13, 801], rtol=2e-3)
     np.testing.assert_allclose([one.max_vif for one in test.settings[:2]], [1.05, 16.6], rtol=5e-3)
     summary = test.summary()
@@ -170,9 +172,10 @@ def test_the_papers_published_figures():
     [
         ({"k": [0.5, -0.1]}, r"k must be a number in \[0, 1\], not -0.1"),
         ({"rows": 4}, r"fewer rows \(4\) than folds \(5\)"),
-        ({"selectors": [ols, ols]}, "2 selectors are called 'ols'"),
+        ({"features": 5000, "rows": 20_000, "folds": 1000}, "lasso on 20,000 rows.* GB"),
+        ({"features": 5000, "selectors": ols, "k": np.linspace(0, 1, 9999)}, "their designs"),
         ({"selectors": [lambda key, X, y: y]}, "a coefficient for each of the 50 features"),
-        ({"replicates": 10**9}, "49,000,000,000 fits would need about 6,272.0 GB"),
+        ({"replicates": 10**9}, "49,000,000,000 fits, .* about 6,272.0 GB"),
         ({"exact": True, "snr": 2}, "no noise"),
     ],
 )
@@ -181,14 +184,14 @@ def test_bad_settings_are_named(options, message):
         stresstest.run(**options)
 
 
-def test_a_selector_is_run_with_the_values_that_it_reads_now():
-    kept = np.ones(10)
+def test_a_selector_is_run_with_the_values_that_it_reads_now(tmp_path):
+    """Even those in a file, of which the driver's fingerprint sees only the name."""
 
     def masked(key, X, y):
-        return X[0] * kept
+        return X[0] * np.load(tmp_path / "mask.npy")
 
     for size in (10, 3):
-        kept[size:] = 0
+        np.save(tmp_path / "mask.npy", np.arange(10) < size)
         test = stresstest.run(masked, "adequate_random", replicates=2, **SMALL)
         assert (test.scores[0].size == size).all()
 

@@ -1,0 +1,60 @@
+"""A user's own selectors as fits. They take no weights, so they get the rows themselves."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxstrijov._base import callers
+from jaxstrijov._base.inputs import Data
+from jaxstrijov._base.linalg import matmul
+from jaxstrijov._base.selectors import Function, checked_answer
+from jaxstrijov._base.status import Status
+from jaxstrijov.selection._fit import Fit
+
+
+def taking_numpy(selectors: Mapping[str, Function], table: Data) -> dict[str, Function]:
+    """The selectors for NumPy arrays: one that JAX can trace gets them as JAX arrays."""
+
+    def adapted(selector: Function) -> Function:
+        try:
+            with callers.float64():
+                jax.eval_shape(lambda *given: selector(*given), callers.as_key(0), table.X, table.y)
+        except Exception:
+            # Libraries reject tracers in many ways. A real fault shows again in plain Python.
+            return selector
+        return functools.partial(_on_device, selector)
+
+    return {name: adapted(selector) for name, selector in selectors.items()}
+
+
+def _on_device(selector: Function, key: jax.Array, X: np.ndarray, y: np.ndarray) -> Any:
+    return selector(key, jnp.asarray(X), jnp.asarray(y))
+
+
+def fits(selectors: Mapping[str, Function], key: jax.Array, table: Data) -> Fit:
+    """Each selector's model of a checked table, [selector, ...]. Exceptions pass."""
+    X, y, _ = table
+
+    def answers(functions: Mapping[str, Function]) -> list[Any]:
+        return [
+            checked_answer(name, one(key, X.copy(), y.copy()), X.shape[1])
+            for name, one in functions.items()
+        ]
+
+    if callers.from_jax(table):
+        return completed(jnp.array(answers(selectors), X.dtype), Status.OK, X, y)
+    with callers.float64():
+        return completed(np.array(answers(taking_numpy(selectors, table)), float), Status.OK, X, y)
+
+
+def completed(coef: Any, status: Any, X: Any, y: Any) -> Fit:
+    """Coefficients [selector, feature] with their best intercepts, or NaN where they failed."""
+    arrays, product = (jnp, matmul) if callers.from_jax(X) else (np, np.matmul)
+    broken = (status == Status.OK) & ~arrays.isfinite(coef).all(axis=1)
+    status = arrays.where(broken, Status.NOT_FINITE, status).astype(np.int32)
+    coef = arrays.where((status == Status.OK)[:, None], coef, np.nan)
+    return Fit(coef, y.mean() - product(coef, X.mean(axis=0)), status)
