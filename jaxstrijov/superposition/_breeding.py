@@ -47,8 +47,10 @@ def random_formula(
     >>> superposition.random_formula(np.random.default_rng(0), grammar, 2)
     Formula('sqrt(sqrt(x))')
     """
+    if max_size > MAX_SIZE:
+        raise ValueError(f"max_size must be at most {MAX_SIZE}, not {max_size}.")
     nodes: list[Node | None] = [None]
-    for _ in range(operators):
+    for _ in range(min(operators, max_size)):
         fitting = [p for p in grammar.primitives if len(nodes) + p.arity <= max_size]
         if fitting:
             primitive = pick(random, fitting)

@@ -45,13 +45,17 @@ def enumerate_formulas(grammar: Grammar, max_size: int, *, probe: Any = None) ->
     seen = {0}
     count = 0
     for size in range(1, max_size + 1):
-        plans = [(p, sizes) for p in grammar.primitives for sizes in _argument_sizes(p, size - 1)]
-        count += sum(math.prod(len(by_size[part]) for part in sizes) for _, sizes in plans)
-        if count > _MOST_FORMULAS:
-            raise ValueError(
-                f"This grammar has more than {_MOST_FORMULAS:,} formulas of up to {size} nodes, "
-                f"which is the limit. Set max_size to {size - 1}, or use evolve."
-            )
+        filled = [part for part in range(1, size) if by_size[part]]
+        plans = []
+        for primitive in grammar.primitives:
+            for sizes in _argument_sizes(primitive, size - 1, filled):
+                plans.append((primitive, sizes))
+                count += math.prod(len(by_size[part]) for part in sizes)
+                if count > _MOST_FORMULAS:
+                    raise ValueError(
+                        f"This grammar has more than {_MOST_FORMULAS:,} formulas of up to {size} "
+                        f"nodes, which is the limit. Set max_size to {size - 1}, or use evolve."
+                    )
         trees = itertools.chain(
             [(leaf,) for leaf in grammar.leaves if size == 1],
             *(_trees(primitive, sizes, by_size) for primitive, sizes in plans),
@@ -68,12 +72,20 @@ def enumerate_formulas(grammar: Grammar, max_size: int, *, probe: Any = None) ->
     return [Formula(nodes) for size in sorted(by_size) for nodes in by_size[size]]
 
 
-def _argument_sizes(primitive: Primitive, total: int) -> Iterator[tuple[int, ...]]:
-    """The ways to share so many nodes among a primitive's arguments."""
-    for cuts in itertools.combinations(range(1, total), primitive.arity - 1):
-        sizes = tuple(end - start for start, end in itertools.pairwise((0, *cuts, total)))
-        if total and (primitive.name not in _COMMUTATIVE or sizes[0] <= sizes[1]):
-            yield sizes
+def _argument_sizes(
+    primitive: Primitive, total: int, sizes: list[int]
+) -> Iterator[tuple[int, ...]]:
+    """The ways to share so many nodes among a primitive's arguments, each with one of `sizes`."""
+
+    def shares(total: int, parts: int) -> Iterator[tuple[int, ...]]:
+        for first in sizes:
+            if parts == 1 and first == total:
+                yield (first,)
+            elif parts > 1 and first < total <= first + (parts - 1) * sizes[-1]:
+                yield from ((first, *rest) for rest in shares(total - first, parts - 1))
+
+    commutative = primitive.name in _COMMUTATIVE
+    return (s for s in shares(total, primitive.arity) if not commutative or s[0] <= s[1])
 
 
 def _trees(

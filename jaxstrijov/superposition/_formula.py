@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.superposition import _printing
@@ -102,9 +104,15 @@ class Formula:
         """The formula's value, for leaves that broadcast together. It is differentiable."""
         if missing := [name for name in self.leaves if name not in leaves]:
             raise ValueError(f"{self} needs a value for {missing[0]!r}.")
-        if not callers.from_jax(leaves):
-            leaves = {name: inputs.numeric(value, name) for name, value in leaves.items()}
-        return callers.call(self._compute, leaves, dtype=callers.float_dtype(leaves))
+        if callers.from_jax(leaves):
+            return self._compute(leaves, callers.float_dtype(leaves))
+        inputs.check_aligned(**leaves)
+        arrays = np.broadcast_arrays(*(inputs.numeric(v, name) for name, v in leaves.items()))
+        shape = arrays[0].shape if arrays else ()
+        # Each operation compiles for each shape, so all shapes become a few lengths.
+        flat = {name: inputs.pad_rows(a.ravel()) for name, a in zip(leaves, arrays, strict=True)}
+        values = callers.call(self._compute, flat, dtype=np.float64)
+        return np.ravel(values)[: math.prod(shape)].reshape(shape)[()]
 
     def _compute(self, leaves: dict[str, Any], dtype: Any) -> jax.Array:
         shape = jnp.broadcast_shapes(*map(jnp.shape, leaves.values()))

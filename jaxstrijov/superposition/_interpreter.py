@@ -24,6 +24,9 @@ from jaxstrijov.superposition._primitives import Primitive
 _WIDTHS = (16, 64, 256)
 # Enough for any 16 nodes of one or two arguments, and for most larger formulas.
 _REGISTERS = 6
+# A CPU takes so many formulas at a time, or as many as fill so many values. With any other number
+# of formulas in a call, it would compile again.
+_CHUNK_FORMULAS, _CHUNK_VALUES = 64, 1 << 18
 
 # Operation 0 copies its operand. It ends a formula that is one leaf, and pads the others.
 _COPY = Primitive("copy", jnp.asarray)
@@ -112,7 +115,7 @@ def _assemble(
 def evaluate(programs: Programs, X: Any) -> callers.Array:
     """Every formula's value on every row.
 
-    It compiles once for a shape, whatever the formulas are. With JAX arguments it works under
+    It compiles once for a shape of X, whatever the formulas are. With JAX arguments it works under
     `jit` and `vmap`, and has derivatives of any order in X and in `programs.constants`.
 
     Args:
@@ -131,14 +134,28 @@ def evaluate(programs: Programs, X: Any) -> callers.Array:
     X = leaf_columns(programs, X)
     if callers.from_jax(X):
         return _evaluate(programs, X)
-    padded = inputs.pad_rows(X)
-    # Side by side, each formula has a memory of its own.
-    rows = 1 if batch.on_cpu() else X.shape[1] + programs.registers
-    item_bytes = 8 * len(padded) * rows
+    padded, count = inputs.pad_rows(X), len(programs.steps)
+    if batch.on_cpu():
+        rows, chunk = 1, min(max(_CHUNK_VALUES // len(padded), 1), _CHUNK_FORMULAS)
+        # Padding has no steps, where the driver's own would repeat the last formula.
+        programs = jax.tree.map(lambda leaf: _padded(leaf, -count % chunk), programs)
+    else:
+        # Side by side, each formula has a memory of its own.
+        rows, chunk = X.shape[1] + programs.registers, None
     values = batch.map(
-        _evaluate, programs, padded, item_bytes=item_bytes, vectorised=True, label="Formulas"
+        _evaluate,
+        programs,
+        padded,
+        item_bytes=8 * len(padded) * rows,
+        vectorised=True,
+        chunk=chunk,
+        label="Formulas",
     )
-    return values[:, : len(X)]
+    return values[:count, : len(X)]
+
+
+def _padded(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.concatenate([array, np.zeros((rows, *array.shape[1:]), array.dtype)])
 
 
 def leaf_columns(programs: Programs, X: Any) -> callers.Array:

@@ -13,7 +13,7 @@ from jaxstrijov.superposition._primitives import PRECEDENCE, Primitive
 from jaxstrijov.superposition._printing import NAME
 
 # Room for the largest formula with a long name at every leaf.
-MAX_CHARACTERS = 20_000
+_MOST_CHARACTERS = 20_000
 
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<call>{NAME})\s*\("
@@ -42,8 +42,8 @@ class Parser:
 
     def formula(self) -> Formula:
         """The whole text as a formula."""
-        if len(self.text) > MAX_CHARACTERS:
-            self._fail(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
+        if len(self.text) > _MOST_CHARACTERS:
+            self._fail(f"it is longer than the limit of {_MOST_CHARACTERS:,} characters")
         wants_operand = True
         for match in _TOKEN.finditer(self.text):
             kind = str(match.lastgroup)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from jaxstrijov.superposition._logarithm import log1p
+
 
 @dataclasses.dataclass(frozen=True)
 class Primitive:
@@ -55,7 +57,7 @@ PRIMITIVES = types.MappingProxyType(
             Primitive("sqrt", jnp.sqrt),
             Primitive("exp", jnp.exp),
             Primitive("log", jnp.log),
-            Primitive("log1p", jnp.log1p),
+            Primitive("log1p", log1p),
             Primitive("log2", jnp.log2),
             Primitive("log10", jnp.log10),
             Primitive("sin", jnp.sin),

@@ -9,6 +9,8 @@ from jaxstrijov.superposition._formula import MAX_SIZE
 
 # Each generation is held in memory as Python objects.
 _LARGEST_POPULATION = 100_000
+# Over a thousand times the paper's search. The history keeps a row for each.
+_MOST_GENERATIONS = 1_000_000
 # By default, a node must earn a fifth of a per cent.
 _PER_NODE = functools.partial(_regularisers.excess_penalty, penalty=0.002, threshold=0)
 
@@ -55,8 +57,9 @@ class Settings:
     evaluations: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("generations", "check_every", "random_operators"):
-            inputs.count(getattr(self, name), name)
+        inputs.count(self.generations, "generations", high=_MOST_GENERATIONS)
+        inputs.count(self.check_every, "check_every", high=_MOST_GENERATIONS)
+        inputs.count(self.random_operators, "random_operators", high=MAX_SIZE)
         inputs.count(self.population, "population", 2, _LARGEST_POPULATION)
         inputs.count(self.per_size, "per_size", 0)
         inputs.count(self.crossovers, "crossovers", 0, _LARGEST_POPULATION)
@@ -64,7 +67,7 @@ class Settings:
         inputs.count(self.max_size, "max_size", high=MAX_SIZE)
         inputs.number(self.stagnation, "stagnation", 0)
         if self.evaluations is not None:
-            inputs.count(self.evaluations, "evaluations")
+            inputs.count(self.evaluations, "evaluations", high=2**63 - 1)
         if self.mutants and not self.mutations:
             raise ValueError("mutants need at least one function in mutations.")
 

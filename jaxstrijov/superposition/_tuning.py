@@ -15,6 +15,9 @@ from jaxstrijov.superposition._formula import Formula
 from jaxstrijov.superposition._grammar import Grammar
 from jaxstrijov.superposition._interpreter import Programs, evaluate, leaf_columns
 
+# Five thousand times the default, and minutes for a formula on a small table.
+_MOST_STEPS = 1_000_000
+
 
 class _Descent(NamedTuple):
     """Where the descent stands, and the best place that it has passed."""
@@ -60,17 +63,21 @@ def tune(
     descend = functools.partial(
         _descend,
         ByValue(loss),
-        inputs.count(steps, "steps"),
+        inputs.count(steps, "steps", high=_MOST_STEPS),
         inputs.number(learning_rate, "learning_rate", 0, strict=True),
     )
     digits = inputs.count(digits, "digits", high=17)
-    tuned = list(map(grammar.parse, formulas))
+    tuned = list(map(grammar.parse, [formulas] if isinstance(formulas, str) else formulas))
     if chosen := [index for index, formula in enumerate(tuned) if formula.constants]:
         programs = grammar.encode([tuned[index] for index in chosen])
         X = leaf_columns(programs, X)
         # A gradient keeps the rows of every step.
         item_bytes = 8 * X.size * programs.constants.shape[1]
-        constants = batch.map(descend, programs, X, *shared, item_bytes=item_bytes, label="Tuning")
+        # On a CPU one descent is work enough, and any number of formulas share its compilation.
+        chunk = 1 if batch.on_cpu() else None
+        constants = batch.map(
+            descend, programs, X, *shared, item_bytes=item_bytes, chunk=chunk, label="Tuning"
+        )
         for index, row in zip(chosen, np.asarray(constants).tolist(), strict=True):
             tuned[index] = tuned[index].with_constants(row).rounded(digits)
     return tuned

@@ -1,5 +1,6 @@
 import math
 import pickle
+import re
 
 import jax
 import numpy as np
@@ -42,6 +43,26 @@ def test_operators_bind_as_in_python(text):
     formula = GRAMMAR.parse(text)
     assert formula(x=1.7, y=0.4) == pytest.approx(in_python(text))
     assert in_python(formula) == in_python(text)
+
+
+def test_damaged_text_is_refused_or_means_what_python_reads():
+    random, read = np.random.default_rng(0), 0
+    for formula in random_formulas(EVERYTHING, 3000, 4):
+        text = str(formula)
+        start = random.integers(len(text) + 1)
+        piece = random.choice(["", *"()+-*/.,e1xy` ", "**", "exp("])
+        text = text[:start] + piece + text[start + random.integers(3) :]
+        try:
+            parsed = EVERYTHING.parse(text)
+        except ValueError as error:
+            assert str(error).startswith("Cannot read the formula")
+            continue
+        # Python has no backticks or leading zeros, and its powers of integers may never end.
+        if not re.search(r"`|\b0\d|\d\d \*\*|\*\* \d\d", text):
+            expected = in_python(text.strip())
+            read += expected is not None
+            assert expected is None or in_python(parsed) == pytest.approx(expected, nan_ok=True)
+    assert read > 200
 
 
 def test_notation_from_papers():

@@ -31,6 +31,24 @@ def test_a_population_agrees_with_numpy():
     assert 0 < np.isnan(expected).mean() < 0.5
 
 
+def test_log1p_is_numpys_to_the_last_places():
+    random = np.random.default_rng(0)
+    x = [10 ** random.uniform(-300, 308, 2000), random.uniform(-1, 3, 5000)]
+    x = np.concatenate([*x, -np.geomspace(1e-20, 1, 99), [0, -2, 1.79e308]])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(GRAMMAR.parse("log1p(x)")(x=x), np.log1p(x), rtol=1e-15)
+    beyond = [GRAMMAR.parse(f"log1p({top} / x)")(x=0) for top in (1, -1, 0)]
+    np.testing.assert_array_equal(beyond, [np.inf, np.nan, np.nan])
+
+
+def test_a_value_depends_on_no_other_row_or_formula():
+    random = np.random.default_rng(0)
+    formulas = [sp.random_formula(random, GRAMMAR, 5) for _ in range(70)]
+    rows, kept = random.permutation(len(X))[:17], random.permutation(70)[:9]
+    part = sp.evaluate(GRAMMAR.encode([formulas[index] for index in kept]), X[rows])
+    np.testing.assert_array_equal(part, sp.evaluate(GRAMMAR.encode(formulas), X)[kept][:, rows])
+
+
 def test_the_bushiest_trees_fit_the_registers():
     text = "sqrt(x)"
     for _ in range(6):
@@ -54,7 +72,7 @@ def test_a_primitive_of_ones_own_is_traced_once_for_all_formulas():
     grammar = sp.Grammar(["x", "y"], ["+", "exp", sp.Primitive("choose", choose, 3)])
     sp.evaluate(grammar.encode(["x"]), X)
     before = len(traces)
-    values = sp.evaluate(grammar.encode(["choose(x + 0, exp(y), y + 2)"]), X[:17])
+    values = sp.evaluate(grammar.encode(["choose(x + 0, exp(y), y + 2)"] * 99), X[:17])
     assert len(traces) == before
     x, y = X[:17].T
     np.testing.assert_allclose(values[0], np.where(x > 1, np.exp(y), y + 2))
@@ -96,3 +114,7 @@ def test_tuning_finds_the_constants():
     tuned = sp.tune(formulas, GRAMMAR, loss, X, target, steps=400)
     assert tuned[0].constants == pytest.approx((-0.7, 3), rel=2e-3)
     assert list(map(str, tuned[1:])) == formulas[1:]
+    # Least squares, whatever the order of the rows and the units of the target.
+    slope = X[:, 0] @ target / (X[:, 0] @ X[:, 0])
+    (line,) = sp.tune("1000 * x", GRAMMAR, loss, X[::-1], 1000 * target[::-1], steps=400)
+    assert line.constants == pytest.approx([1000 * slope], rel=1e-3)

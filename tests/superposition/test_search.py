@@ -124,6 +124,10 @@ def test_bad_fitness_and_settings():
         sp.evolve(lambda formulas: 1.0, GRAMMAR, SHORT)
     with pytest.raises(ValueError, match="max_size"):
         sp.Settings(max_size=256)
+    for name in ("generations", "population", "crossovers", "mutants", "random_operators"):
+        with pytest.raises(ValueError, match=f"{name} must be a whole number, from"):
+            sp.Settings(**{name: 10**12})
+    assert sp.random_formula(np.random.default_rng(0), GRAMMAR, 10**12).size == sp.MAX_SIZE
 
 
 def test_enumeration_counts_trees():
@@ -133,6 +137,9 @@ def test_enumeration_counts_trees():
     # Those of one commutative operator: the Wedderburn-Etherington numbers.
     formulas = sp.enumerate_formulas(sp.Grammar(["x"], ["+"]), 13)
     assert np.bincount([f.size for f in formulas])[1::2].tolist() == [1, 1, 1, 2, 3, 6, 11]
+    # Those of one operator of eight arguments: the Fuss-Catalan numbers.
+    formulas = sp.enumerate_formulas(sp.Grammar(["x"], [sp.Primitive("eight", max, 8)]), 41)
+    assert np.bincount([f.size for f in formulas])[1::8].tolist() == [1, 1, 8, 92, 1240, 18278]
     with pytest.raises(ValueError, match="Set max_size to 2"):
         sp.enumerate_formulas(sp.Grammar([f"x{j}" for j in range(1000)]), 50)
 
