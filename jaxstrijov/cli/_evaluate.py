@@ -22,7 +22,7 @@ def evaluate(
     ] = None,
     run: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A TREC run file to measure. Repeat for more."),
+        typer.Option(metavar="FILE", help="A run to measure, as TREC or a table. Repeat for more."),
     ] = None,
     depth: Depth = 1000,
     language: Language = "english",
@@ -59,5 +59,5 @@ def evaluate(
         out=out,
     )
     for parsed, target in zip(formulas, targets if batch.is_leader() else [], strict=False):
-        ranking.write_run(ranking.rank(parsed, collection, depth or None), target)
         export(parsed, collection.analyzer, target.with_suffix(""))
+        ranking.write_run(ranking.rank(parsed, collection, depth or None), target)

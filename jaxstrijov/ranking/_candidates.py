@@ -44,13 +44,21 @@ class Candidates(NamedTuple):
     posting_point: np.ndarray
     judged: Judged
 
+    @property
+    def largest(self) -> np.float32:
+        """Beyond this value a candidate's sum might overflow, so it counts as not finite."""
+        return np.finfo(np.float32).max / np.float32(2 ** len(self.levels))
+
     def scores(self, values: np.ndarray) -> np.ndarray:
         """Each candidate's score in float32, from a formula's values at the points."""
+        ends = offsets([len(values), *map(len, self.levels)])[1:].tolist()
+        table = np.empty(ends[-1], values.dtype)
         with np.errstate(all="ignore"):
-            table = values * self.points[:, QTF].astype(values.dtype)
-            for pairs in self.levels:
-                table = np.concatenate([table, table[pairs[:, 0]] + table[pairs[:, 1]]])
-            return table.astype(np.float32)[self.rows]
+            values = values * self.points[:, QTF].astype(values.dtype)
+            table[: len(values)] = np.where(np.abs(values) <= self.largest, values, np.nan)
+        for pairs, start, end in zip(self.levels, ends, ends[1:], strict=False):
+            np.add(table.take(pairs[:, 0]), table.take(pairs[:, 1]), out=table[start:end])
+        return table.astype(np.float32).take(self.rows)
 
 
 class _Part(NamedTuple):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxstrijov._base import inputs
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
+from jaxstrijov.ranking import _fields, _records
 from jaxstrijov.ranking._analyzer import Analyzer
 from jaxstrijov.ranking._postings import Counts, Postings, Terms, count_table, count_texts
 from jaxstrijov.ranking._qrels import Ids, Qrels, as_qrels, check_match, respelled
@@ -56,8 +57,8 @@ class Collection:
     @classmethod
     def from_texts(
         cls,
-        documents: Mapping[Any, str] | Iterable[tuple[Any, str]],
-        queries: Mapping[Any, str] | Iterable[tuple[Any, str]],
+        documents: Any,
+        queries: Any,
         qrels: Any,
         analyzer: Callable[[str], Any] | None = None,
         *,
@@ -66,7 +67,8 @@ class Collection:
         """Index texts. Documents are read once and not kept, so a generator of any size will do.
 
         Args:
-            documents: Texts by id, or `(id, text)` pairs. Ids are compared as strings.
+            documents: Texts by id, `(id, text)` pairs, or records such as a DataFrame's rows, with
+                fields called `id`, `title` and `text` or the like. Ids are compared as strings.
             queries: The same.
             qrels: `{query: {document: grade}}`, `{query: relevant documents}`, or rows of
                 `(query, document, grade)`, such as a DataFrame, whose columns are taken by name
@@ -78,18 +80,20 @@ class Collection:
         >>> from jaxstrijov import ranking
         >>> documents = {"d1": "swept wings", "d2": "heat transfer"}
         >>> ranking.Collection.from_texts(documents, {"q": "wing"}, {"q": {"d1": 1}})
-        Collection('collection', 2 documents, 1 queries, 1 postings)
+        Collection('collection', 2 documents, 1 query, 1 posting)
         """
         analyzer = Analyzer() if analyzer is None else analyzer
-        judged, texts = as_qrels(qrels), dict(_identified(queries, "query"))
+        unread: dict[str, None] = {}
+        judged, texts = as_qrels(qrels), dict(_identified(queries, "query", unread))
         wanted = set(map(Ids(texts, texts), judged))
         # With no query in common, the check of the judgements says so and shows an id of each side.
         asked = {query: text for query, text in texts.items() if query in wanted} or texts
-        counts = count_texts(_identified(documents, "document"), asked, analyzer)
+        counts = count_texts(_identified(documents, "document", unread), asked, analyzer)
         if not counts.documents:
             raise ValueError("There are no documents.")
         size, average = len(counts.documents), counts.lengths.mean()
         collection = _assembled(name, counts, judged, size, average, analyzer)
+        collection = collection.noting(*_fields.unread_notes(unread))
         if absent := sorted(wanted - texts.keys()):
             collection = collection.noting(
                 f"{len(absent):,} judged queries without text are left out: {listed(absent, 4)}."
@@ -154,10 +158,9 @@ class Collection:
         return dataclasses.replace(self, notes=(*self.notes, *notes))
 
     def __repr__(self) -> str:
-        return (
-            f"Collection({self.name!r}, {self.size:,} documents, {len(self.qrels):,} queries, "
-            f"{len(self.postings.tf):,} postings)"
-        )
+        queries = "1 query" if len(self.qrels) == 1 else f"{len(self.qrels):,} queries"
+        postings = counted(len(self.postings.tf), "posting")
+        return f"Collection({self.name!r}, {counted(self.size, 'document')}, {queries}, {postings})"
 
 
 def one_collection(given: Collection) -> Collection:
@@ -175,15 +178,30 @@ def as_collections(given: Collection | Iterable[Collection]) -> list[Collection]
     return found
 
 
-def _identified(items: Any, kind: str) -> Iterator[tuple[str, str]]:
+def _identified(given: Any, kind: str, unread: dict[str, None]) -> Iterator[tuple[str, str]]:
+    """The id and the text of each "query" or "document"."""
+    items: Iterable[tuple[object, Any]]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"Pass each {kind} with its id; read_collection reads files.")
+    if hasattr(given, "itertuples"):
+        items = _records.from_frame(given, "Row {}".format)
+    else:
+        pairs = given.items() if hasattr(given, "items") else given
+        items = ((f"Item {number}", item) for number, item in enumerate(pairs))
     seen = set()
-    for item in items.items() if hasattr(items, "items") else items:
-        if not isinstance(item, tuple | list) or len(item) != 2:
+    for place, item in items:
+        if isinstance(item, Mapping):
+            name, text = _fields.id_and_text(item, kind, place, unread)
+        elif not isinstance(item, tuple | list) or len(item) != 2:
             raise ValueError(f"Give each {kind} an id: pass a dict, or pairs of (id, text).")
-        if (name := str(item[0])) in seen:
+        elif isinstance(item[1], Mapping):
+            name, text = _fields.id_and_text({**item[1], "id": item[0]}, kind, place, unread)
+        else:
+            name, text = str(item[0]), item[1]
+        if name in seen:
             raise ValueError(f"The {kind} id {name!r} appears twice. Make the ids unique.")
         seen.add(name)
-        yield name, item[1]
+        yield name, text
 
 
 def _renumbered(keep: np.ndarray) -> np.ndarray:

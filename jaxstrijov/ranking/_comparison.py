@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jaxstrijov._base import paired, plots
+from jaxstrijov._base import inputs, paired, plots
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
 from jaxstrijov._base.text import listed, plot_label
@@ -13,15 +13,14 @@ from jaxstrijov.ranking import _scoring
 from jaxstrijov.ranking._collection import Collection, one_collection
 from jaxstrijov.ranking._engine import engine_objection
 from jaxstrijov.ranking._leaves import bm25, dirichlet, lgd, parse
-from jaxstrijov.ranking._measures import Measures, measure_run
+from jaxstrijov.ranking._measures import BY_QUERY, TITLES, Measures, measure_run
 from jaxstrijov.ranking._qrels import Ids
+from jaxstrijov.ranking._runs import Run, as_run
 from jaxstrijov.superposition import Formula
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-TITLES = {"map": "MAP", "ndcg": "nDCG@10", "precision": "P@10", "judged": "judged@10"}
 
 
 def baselines(collection: Collection) -> dict[str, Formula]:
@@ -50,6 +49,7 @@ class Comparison(Study):
 
     def of(self, ranker: str) -> np.ndarray:
         """A ranker's tested measure, query by query."""
+        inputs.choice(ranker, "ranker", self.rankers)
         return self.values[self.rankers.index(ranker), list(TITLES).index(self.measure)]
 
     def p_value(self, ranker: str) -> float:
@@ -71,7 +71,7 @@ class Comparison(Study):
         rows = [(ranker, *query) for ranker in self.rankers for query in self.queries]
         frame = pd.DataFrame(rows, columns=["ranker", "collection", "query"])
         columns = self.values.swapaxes(0, 1).reshape(len(TITLES), -1)
-        return frame.assign(**dict(zip(["AP", *list(TITLES.values())[1:]], columns, strict=True)))
+        return frame.assign(**dict(zip(BY_QUERY, columns, strict=True)))
 
     def tables(self, title: str) -> list[Table]:
         """The means and, where there are several collections, each one's."""
@@ -127,7 +127,7 @@ class Comparison(Study):
             gains = np.sort(self.of(ranker) - self.of(self.reference))[::-1]
             panel.stairs(gains, edges, baseline=None, color=colour, label=plot_label(ranker, 48))
         panel.axhline(0, color="grey", linewidth=0.5)
-        title = "AP" if self.measure == "map" else TITLES[self.measure]
+        title = BY_QUERY[list(TITLES).index(self.measure)]
         panel.set(xlabel="queries", ylabel=f"{title}, less that of {self.reference}")
         panel.legend(frameon=False)
         return panel
@@ -184,20 +184,22 @@ def compare(
     """Measure formulas or runs beside BM25, LGD and Dirichlet, and test each against BM25.
 
     Args:
-        rankers: Formulas, or a dict from names to formulas and to runs such as `read_run` gives.
+        rankers: Formulas, or a dict from names to formulas and to runs as in `measure_run`.
         collection: The queries and judgements.
         depth: How many documents of each query count; None for all.
     """
     if not isinstance(rankers, Mapping):
+        if hasattr(rankers, "itertuples"):
+            raise ValueError('Give the run a name: {"my run": run}.')
         formulas = [rankers] if isinstance(rankers, str | Formula) else rankers
         rankers = {str(formula): formula for formula in map(parse, formulas)}
     if taken := rankers.keys() & baselines(one_collection(collection)).keys():
         raise ValueError(f"{min(taken)} is the name of a baseline. Give your ranker another.")
     measures, notes = {}, []
-    for name, ranker in rankers.items():
-        if isinstance(ranker, Mapping):
-            measures[name] = measure_run(ranker, collection.qrels, depth)
-            notes += _lacking(name, ranker, collection)
+    for name, ranker in zip(map(str, rankers), rankers.values(), strict=True):
+        if not isinstance(ranker, str | Formula):
+            measures[name] = measure_run(run := as_run(ranker), collection.qrels, depth)
+            notes += _lacking(name, run, collection)
             continue
         measures[name] = _scoring.measure(ranker, collection, depth)
         if objection := engine_objection(ranker):
@@ -206,9 +208,9 @@ def compare(
     return combined(trials, "BM25", "map", [*notes, *collection.notes])
 
 
-def _lacking(name: str, run: Mapping[Any, Any], collection: Collection) -> list[str]:
+def _lacking(name: str, run: Run, collection: Collection) -> list[str]:
     """A note on the judged queries that a run lacks, which drag its means down."""
-    queries = set(map(str, run))
+    queries = set(run)
     spelled = Ids(queries, queries)
     if not (absent := [query for query in collection.queries if spelled(query) not in queries]):
         return []

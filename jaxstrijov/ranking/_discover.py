@@ -156,8 +156,9 @@ class _Folds:
         self.collections, self.count = collections, count
         sizes = [len(collection.qrels) for collection in collections]
         strata = np.repeat(np.arange(len(sizes)), sizes)
-        deal = jax.jit(resampling.fold_of_row, static_argnums=2)
-        dealt = np.asarray(deal(key, np.ones(len(strata)), count, strata))
+        deal = jax.jit(resampling.fold_of_row)
+        weights = inputs.pad_rows(np.ones(len(strata)))
+        dealt = np.asarray(deal(key, weights, count, inputs.pad_rows(strata)))[: len(strata)]
         self.folds = np.split(dealt, np.cumsum(sizes)[:-1])
 
     def take(self, folds: Sequence[int]) -> list[Collection]:

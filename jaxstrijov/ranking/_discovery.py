@@ -8,8 +8,9 @@ import numpy as np
 from jaxstrijov._base import plots
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
-from jaxstrijov.ranking._comparison import TITLES, Comparison
+from jaxstrijov.ranking._comparison import Comparison
 from jaxstrijov.ranking._leaves import LEAVES, bm25
+from jaxstrijov.ranking._measures import TITLES
 from jaxstrijov.superposition import Formula, History
 
 if TYPE_CHECKING:

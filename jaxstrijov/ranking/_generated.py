@@ -7,7 +7,8 @@ import numpy as np
 from jaxstrijov._base import inputs
 from jaxstrijov.ranking._collection import Collection
 
-_MOST_POSTINGS = 10**8
+# Each limit is reached within a few gigabytes and minutes.
+_MOST_DOCUMENTS, _MOST_QUERIES, _MOST_PAIRS = 10**7, 10**5, 2 * 10**8
 _TERMS_PER_QUERY = 3
 _AVERAGE_LENGTH = 120
 # The share of documents that hold a term, from the rarest term to the commonest.
@@ -25,8 +26,8 @@ def generate_collection(documents: int = 3000, queries: int = 150, seed: int = 0
     >>> len(ranking.generate_collection(documents=500, queries=10).queries)
     10
     """
-    documents = inputs.count(documents, "documents", _MOST_RELEVANT, _MOST_POSTINGS)
-    most_queries = int(_MOST_POSTINGS / (documents * _COMMONEST))
+    documents = inputs.count(documents, "documents", _MOST_RELEVANT, _MOST_DOCUMENTS)
+    most_queries = min(_MOST_PAIRS // documents, _MOST_QUERIES)
     queries = inputs.count(queries, "queries", high=most_queries)
     random = np.random.default_rng(inputs.count(seed, "seed", 0))
     lengths = np.ceil(_AVERAGE_LENGTH * random.lognormal(-0.32, 0.8, documents))

@@ -67,7 +67,7 @@ class Layout(NamedTuple):
         leaves: [stretch, leaf, point].
         pairs: [step, sum, 2]. Together with the points, they fill all but the table's last row.
         sum_steps: The steps of `pairs` that are not padding.
-        largest: Beyond this value, a candidate's sum might overflow.
+        largest: That of the candidates.
         hit_row: [group, member], each hit's row of the table.
         hit_position: [group, member]. A loner before this flat place wins a tie with the hit.
         loners: Their tiling.
@@ -137,7 +137,7 @@ def lay_out(candidates: Candidates, dtype: type) -> tuple[Layout, np.ndarray]:
         np.ascontiguousarray(leaves, dtype),
         pairs,
         np.int32(len(sums) // SUM_BLOCK),
-        np.finfo(np.float32).max / np.float32(2 ** len(candidates.levels)),
+        candidates.largest,
         by_hit(candidates.rows[judged.hits]),
         by_hit(hit_position),
         tiling,

@@ -5,39 +5,37 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-MAX_LINE = 2**24
-"""The most characters in a line, which is room for a book in one JSON record."""
+from jaxstrijov._base import decoding
+
+# Three times a run of MS MARCO. Each line may become an entry of some hundred bytes.
+_MOST_LINES = 2 * 10**7
 
 _COMMENT = re.compile("#")
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# From the first character that is no space, so that a run of blank lines costs no step in Python.
+_FILLED = re.compile(r"\S.*")
 
 
 class Place(NamedTuple):
-    """A line of a file."""
+    """A line of a file, or a row of one that has no lines."""
 
     path: Path
-    line: int
+    number: int
+    unit: str = "line"
 
     def __str__(self) -> str:
-        return f"{self.path}, line {self.line}"
-
-
-def with_plain_line_ends(text: str) -> str:
-    """Line feeds in place of the line ends of Windows and old Macs."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return f"{self.path}, {self.unit} {self.number}"
 
 
 def lines(
     text: str, path: Path, comment: re.Pattern[str] = _COMMENT
 ) -> Iterator[tuple[Place, str]]:
     """The lines, without blank ones and without comments, which begin with #."""
-    for number, match in enumerate(_LINE.finditer(with_plain_line_ends(text)), 1):
-        if match.end() - match.start() > MAX_LINE:
-            raise ValueError(
-                f"{Place(path, number)}: the line exceeds the limit of {MAX_LINE:,} characters."
-            )
-        if (line := match[0].strip()) and not comment.match(line):
-            yield Place(path, number), line
+    text = decoding.plain_lines(text, path)
+    if text.count("\n") > _MOST_LINES:
+        raise ValueError(f"{path} has more than the limit of {_MOST_LINES:,} lines. Split it.")
+    for place, match in marks(_FILLED, text, path):
+        if not comment.match(line := match[0].rstrip()):
+            yield place, line
 
 
 def marks(pattern: re.Pattern[str], text: str, path: Path) -> Iterator[tuple[Place, re.Match[str]]]:

@@ -2,17 +2,26 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.results import Result, static
 from jaxstrijov.ranking._qrels import Ids, as_qrels, check_match, respelled
+from jaxstrijov.ranking._runs import as_run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # nDCG, precision and the judged share look at this many documents.
 _TOP = 10
 _DISCOUNTS = 1 / np.log2(np.arange(_TOP) + 2)
+
+TITLES = {"map": "MAP", "ndcg": "nDCG@10", "precision": "P@10", "judged": "judged@10"}
+"""The headings of the four measures' means."""
+BY_QUERY = ("AP", *list(TITLES.values())[1:])
+"""Their headings for single queries."""
 
 
 class Measures(Result):
@@ -31,6 +40,13 @@ class Measures(Result):
     precision: np.ndarray
     judged: np.ndarray
     queries: tuple[str, ...] = static()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each query."""
+        import pandas as pd
+
+        values = self.average_precision, self.ndcg, self.precision, self.judged
+        return pd.DataFrame({"query": self.queries, **dict(zip(BY_QUERY, values, strict=True))})
 
 
 class Judged(NamedTuple):
@@ -126,16 +142,14 @@ def measure(judged: Judged, scores: np.ndarray, depth: int) -> Measures:
     )
 
 
-def measure_run(
-    run: Mapping[Any, Mapping[Any, float]], qrels: Any, depth: int | None = None
-) -> Measures:
+def measure_run(run: Any, qrels: Any, depth: int | None = None) -> Measures:
     """Measure `{query: {document: score}}` as `trec_eval -c` does.
 
     Scores are rounded to float32, and ties go to the larger id. A judged query that the run lacks
     scores 0, and an unjudged one is ignored.
 
     Args:
-        run: From `read_run` or `rank`, for example.
+        run: From `read_run` or `rank`, or a DataFrame with `query_id`, `doc_id` and `score`.
         qrels: As in `Collection.from_texts`.
         depth: How many documents of each query count; by default, all.
 
@@ -144,17 +158,12 @@ def measure_run(
     >>> ranking.measure_run(tied, {"q": {"d3": 1}}).average_precision
     array([1.])
     """
-    if not (isinstance(run, Mapping) and all(hasattr(found, "items") for found in run.values())):
-        raise ValueError(
-            "A run must be {query: {document: score}}, as read_run gives. For compare, name it: "
-            '{"my run": run}.'
-        )
-    scores = {str(q): {str(d): score for d, score in found.items()} for q, found in run.items()}
+    scores = as_run(run)
     documents = {document: None for found in scores.values() for document in found}
     qrels = respelled(as_qrels(qrels), Ids(scores, scores), Ids(documents, documents))
     check_match(qrels, scores, documents, "the run")
     lists = [sorted(scores.get(query, {}).items(), reverse=True) for query in qrels]
-    values = inputs.numeric([score for found in lists for _, score in found], "The run")
+    values = np.array([score for found in lists for _, score in found], np.float32)
     grades = [
         judged.get(document, np.nan)
         for judged, found in zip(qrels.values(), lists, strict=True)
@@ -163,9 +172,7 @@ def measure_run(
     judged = judge(
         list(qrels.items()), offsets(list(map(len, lists))), np.array(grades, np.float64)
     )
-    if (np.abs(values) > np.finfo(np.float32).max).any():
-        raise ValueError("The run has a score beyond float32, where all such would tie. Scale it.")
-    return measure(judged, values.astype(np.float32), checked_depth(depth))
+    return measure(judged, values, checked_depth(depth))
 
 
 def offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -1,41 +1,23 @@
 """Relevance judgements, and how they are matched with a collection's ids."""
 
-import functools
 import math
-import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
+
+from jaxstrijov.ranking import _fields, _records
 
 Qrels = dict[str, dict[str, int]]
 """The grade of each judged document, for each query. A grade of 1 or more is relevant."""
 
-# What a header may call the query, the document and the grade.
-_HEADINGS = (
-    r"qid|(query|topic)([-_]?(id|no|num|number))?",
-    r"(corpus|doc|document|p|passage)[-_]?(id|no)|doc|document",
-    r"score|grade|label|rel|relevance|judge?ment|rating",
-)
-
-
-@functools.lru_cache(maxsize=16)
-def named_columns(header: tuple[Any, ...], place: object) -> tuple[int, ...]:
-    """Where a header has the query, the document and any grade; nothing if it is no header."""
-    query, document, grade = (
-        [j for j, name in enumerate(header) if re.fullmatch(heading, str(name), re.IGNORECASE)][:1]
-        for heading in _HEADINGS
-    )
-    if not (query and document):
-        return ()
-    if not grade and len(header) > 2:
-        raise ValueError(f"{place}: no column holds the grade. Call that one 'relevance'.")
-    return (*query, *document, *grade)
+# As spreadsheets and pandas write a column of booleans.
+_TRUTHS = {"true": 1, "false": 0}
 
 
 def as_qrels(given: Any) -> Qrels:
     """Read `{query: {document: grade}}`, `{query: relevant documents}` or rows, exactly once.
 
     A row is `(query, document, grade)` or a relevant `(query, document)`. The fields of a
-    DataFrame, of named tuples and of dicts are taken by name, if `named_columns` knows them.
+    DataFrame, of named tuples and of dicts are taken by name, if they name a query and a document.
     """
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise ValueError(f"qrels must be a dict or rows, not {given!r}; read_qrels reads a file.")
@@ -45,7 +27,7 @@ def as_qrels(given: Any) -> Qrels:
     if isinstance(given, Mapping):
         qrels = {str(query): {} for query in given}
     for query, document, grade in _rows(given):
-        add_judgement(qrels, str(query), str(document), grade, "qrels")
+        add_judgement(qrels, query, document, grade, "qrels")
     if not any(qrels.values()):
         raise ValueError("qrels holds no judgements. If it is an iterator, it has been used up.")
     return qrels
@@ -53,8 +35,7 @@ def as_qrels(given: Any) -> Qrels:
 
 def _rows(given: Any) -> Iterator[tuple[Any, Any, Any]]:
     if hasattr(given, "itertuples"):
-        header = tuple(given.columns)
-        yield from (_row(row, header) for row in given.itertuples(index=False, name=None))
+        yield from (_row(record) for _, record in _records.from_frame(given, str))
     elif isinstance(given, Mapping):
         for query, judged in given.items():
             if isinstance(judged, str) or not isinstance(judged, Iterable):
@@ -67,27 +48,37 @@ def _rows(given: Any) -> Iterator[tuple[Any, Any, Any]]:
             grades = judged if isinstance(judged, Mapping) else dict.fromkeys(judged, 1)
             yield from ((query, document, grade) for document, grade in grades.items())
     else:
-        for row in given:
-            named = isinstance(row, Mapping)
-            header = tuple(row if named else getattr(row, "_fields", ()))
-            yield _row(row.values() if named else row, header)
+        yield from map(_row, given)
 
 
-def _row(row: Any, header: tuple[Any, ...]) -> tuple[Any, Any, Any]:
-    fields = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [row]
-    fields = [fields[column] for column in named_columns(header, "qrels")] or fields
+def _row(row: Any) -> tuple[Any, Any, Any]:
+    row = row._asdict() if hasattr(row, "_asdict") else row
+    if not isinstance(row, Mapping):
+        fields = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [row]
+    elif _fields.pair_fields(tuple(row)):
+        fields = _fields.pair_and_value(row, "grade", "qrels")
+    else:
+        fields = list(row.values())
     if len(fields) not in (2, 3):
         hint = " Leave TREC's second column out." if len(fields) == 4 else ""
         raise ValueError(f"A row of qrels must be (query, document, grade), not {row!r}.{hint}")
     return fields[0], fields[1], fields[2] if len(fields) > 2 else 1
 
 
-def add_judgement(qrels: Qrels, query: str, document: str, grade: Any, place: object) -> None:
+def checked_pair(query: Any, document: Any, place: object) -> tuple[str, str]:
+    """The ids of a query and a document, as text."""
+    if _fields.is_missing(query) or _fields.is_missing(document):
+        raise ValueError(f"{place}: the query or the document has no id. Fill it in.")
+    return str(query), str(document)
+
+
+def add_judgement(qrels: Qrels, query: Any, document: Any, grade: Any, place: object) -> None:
     """Record one judgement. It may be repeated, but not contradicted."""
+    query, document = checked_pair(query, document, place)
     try:
         value = float(grade)
-    except (TypeError, ValueError):
-        value = math.nan
+    except (TypeError, ValueError, OverflowError):
+        value = float(_TRUTHS.get(str(grade).lower(), math.nan))
     if not (value.is_integer() and abs(value) < 2**31):
         raise ValueError(f"{place}: the grade {str(grade)[:40]!r} must be a whole number.")
     if (earlier := qrels.setdefault(query, {}).setdefault(document, int(value))) != value:

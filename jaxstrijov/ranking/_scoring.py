@@ -16,11 +16,13 @@ from jaxstrijov.ranking._counting import count_ranks
 from jaxstrijov.ranking._layout import STRETCH, Layout, lay_out
 from jaxstrijov.ranking._leaves import GRAMMAR, parse
 from jaxstrijov.ranking._measures import FITNESS, Measures, checked_depth
-from jaxstrijov.ranking._trec_files import Run
+from jaxstrijov.ranking._runs import Run
 from jaxstrijov.superposition import Formula
 
 # Counting costs relevant times candidates. Beyond this many relevant, sorting is quicker.
 _MOST_TO_COUNT = 500
+# So many formulas are sorted in a small share of the time that the count takes to compile.
+_FEW = 16
 # Formulas go through in blocks that hold no more ranks than this.
 _RANKS_AT_ONCE = 1 << 22
 # So many formulas run side by side that a row of their scores is one cache line.
@@ -35,13 +37,9 @@ class Scorer:
     Args:
         collections: Each has the same weight, however many queries it has.
         dtype: In which scores are computed. They are compared in float32, as in trec_eval.
-        few: It will see too few formulas to repay the compilation of the count, and sorts instead.
-            Both ways give the same ranks.
     """
 
-    def __init__(
-        self, collections: Sequence[Collection], dtype: type = np.float64, *, few: bool = False
-    ) -> None:
+    def __init__(self, collections: Sequence[Collection], dtype: type = np.float64) -> None:
         counts = [len(collection.qrels) for collection in collections if collection.qrels]
         if not counts:
             raise ValueError("There are no queries to score.")
@@ -50,19 +48,25 @@ class Scorer:
         self.candidates = find_candidates(collections)
         self.judged = judged = self.candidates.judged
         comparisons = np.diff(judged.starts)[judged.hit_query].sum()
-        self.sorts = few or comparisons > _MOST_TO_COUNT * judged.starts[-1]
+        self.sorts = comparisons > _MOST_TO_COUNT * judged.starts[-1]
 
     @functools.cached_property
     def _layout(self) -> tuple[Layout, np.ndarray]:
         return lay_out(self.candidates, self.dtype)
 
-    def quality(self, formulas: Sequence[str | Formula], measure: str, depth: int) -> np.ndarray:
-        """The weighted mean of a measure for each formula, or NaN for one that is not finite."""
+    def quality(
+        self, formulas: Sequence[str | Formula], measure: str, depth: int, *, few: bool = False
+    ) -> np.ndarray:
+        """The weighted mean of a measure for each formula, or NaN for one that is not finite.
+
+        If they are too `few` to repay the compilation of the count, sorting gives the same ranks.
+        """
+        ranked = self._sorted if few or self.sorts else self._counted
         teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + 1) // self.lanes, 2)
         means = np.empty(len(formulas))
         for start in range(0, len(formulas), teams * self.lanes):
             block = slice(start, start + teams * self.lanes)
-            ranks, finite = (self._sorted if self.sorts else self._counted)(formulas[block])
+            ranks, finite = ranked(formulas[block])
             values = FITNESS[measure](self.judged, ranks, depth)
             means[block] = np.where(finite, (values * self.weights).sum(axis=1), np.nan)
         return means
@@ -159,7 +163,9 @@ def mean_average_precision(
     """
     if isinstance(formulas, str | Formula):
         return mean_average_precision([formulas], collection, depth)[0]
-    return np.nan_to_num(scorer_of(collection).quality(list(formulas), "map", checked_depth(depth)))
+    formulas, depth = list(formulas), checked_depth(depth)
+    few = len(formulas) <= _FEW
+    return np.nan_to_num(scorer_of(collection).quality(formulas, "map", depth, few=few))
 
 
 def _finite_scores(formula: str | Formula, collection: Collection) -> np.ndarray:
@@ -196,9 +202,10 @@ def rank(formula: str | Formula, collection: Collection, depth: int | None = 100
     scores, candidates = _finite_scores(formula, collection), scorer_of(collection).candidates
     starts = candidates.judged.starts
     ranks, run = _measures.ranks_by_sorting(starts, scores), {}
+    ids, depth = collection.documents.to_numpy(), checked_depth(depth)
     for query, start, end in zip(collection.queries, starts, starts[1:], strict=False):
-        kept = start + np.flatnonzero(ranks[start:end] <= checked_depth(depth))
+        kept = start + np.flatnonzero(ranks[start:end] <= depth)
         kept = kept[np.argsort(ranks[kept])]
-        names = collection.documents[candidates.documents[kept]]
+        names = ids[candidates.documents[kept]].tolist()
         run[query] = dict(zip(names, scores[kept].tolist(), strict=True))
     return run

@@ -71,8 +71,11 @@ def find(
         known=known, probe=functools.partial(_engine.probe, engine_rules=plan.engine_rules)
     )
 
-    judge = Scorer(choice, np.float32, few=True)
-    rival_held = judge.quality(rivals, plan.measure, plan.depth)
+    judge = Scorer(choice, np.float32)
+    held_quality = functools.partial(
+        judge.quality, measure=plan.measure, depth=plan.depth, few=True
+    )
+    rival_held = held_quality(rivals)
     share = len(judge.weights) / (len(judge.weights) + len(scorer.weights))
     rival = int(np.argmax(share * rival_held + (1 - share) * rival_quality))
 
@@ -80,7 +83,7 @@ def find(
     polished += _smooth.tuned(polished, plan.grammar, scorer, found.best)
     entrants = [*_fitting(plan, rivals[rival]), *polished, *map(_tidied, found.population), *known]
     finalists = list(dict.fromkeys([*entrants, *found.front]))
-    quality, held = fitness(finalists), judge.quality(finalists, plan.measure, plan.depth)
+    quality, held = fitness(finalists), held_quality(finalists)
     quality[np.isnan(held)] = np.nan
 
     @functools.cache

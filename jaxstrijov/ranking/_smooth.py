@@ -54,6 +54,8 @@ def smooth_average_precision(
         arrays = [inputs.numeric(value, name) for name, value in given.items()]
     if len(shapes := {array.shape for array in arrays}) > 1 or () in shapes:
         raise ValueError(f"scores, relevant and present must be lists of one shape, not {shapes}.")
+    if not callers.from_jax(arrays):
+        arrays = [inputs.pad_rows(array.T).T for array in arrays]
     return callers.call(_smooth, *arrays, temperature)
 
 

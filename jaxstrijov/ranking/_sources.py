@@ -1,7 +1,6 @@
 """Collections from a folder of files, or from ir_datasets."""
 
 import collections
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -9,15 +8,17 @@ from typing import Any
 
 from jaxstrijov._base import decoding
 from jaxstrijov._base.text import listed
+from jaxstrijov.ranking import _fields, _records
 from jaxstrijov.ranking._collection import Collection
 from jaxstrijov.ranking._lines import Place
 from jaxstrijov.ranking._qrels import Ids, Qrels, add_judgement
-from jaxstrijov.ranking._text_formats import read_smart, reader_for
+from jaxstrijov.ranking._text_formats import Text, read_smart, reader_for
 from jaxstrijov.ranking._trec_files import read_qrels
 
-# A file's role, by the first of these that its path within the folder matches.
+# A file's role, by the first of these that its path within the folder matches. What our own
+# commands write may lie there too.
 _ROLES = {
-    "nothing": r"(^|/)(\.|__MACOSX|~\$)|readme|licen[cs]e|~$|\.bak$",
+    "nothing": r"(^|/)(\.|__MACOSX|~\$|discover[._]|evaluate[._])|readme|licen[cs]e|~$|\.bak$",
     "statistics": r"^statistics\.json",
     "postings": r"^postings",
     "qrels": r"qrel|judg|(^|[._/-])rel(s|evance)?($|[._-])",
@@ -26,16 +27,17 @@ _ROLES = {
 }
 # BEIR's sets of judgements, in the order in which one is taken by default.
 _SPLITS = ("test", "dev", "train")
+_JSON_ID = re.compile(r'(id|docno)"\s*:', re.IGNORECASE)
 
 
 def read_collection(
     folder: str | Path, analyzer: Callable[[str], Any] | None = None, *, split: str | None = None
 ) -> Collection:
-    """Read a folder of TREC, SMART or BEIR files, or a table of postings. Any file may be gzip.
+    """Read a folder of tables, JSON, TREC or SMART files, or postings. Any file may be gzip.
 
-    Judgements are the files with `qrel` or `.rel` in their names, and queries those with `query`,
-    `queries`, `topic` or `.qry`. Other files are documents if their content says so. A table is
-    `postings.csv`, beside a `statistics.json` with `documents` and `average_length`.
+    Judgements are the files with `qrel`, `judg` or `.rel` in their names, and queries those with
+    `query`, `queries`, `topic` or `.qry`. Other files are documents if their content says so.
+    Postings are `postings.csv`, beside a `statistics.json` with `documents` and `average_length`.
 
     Args:
         folder: The folder, or an id of ir_datasets such as "beir/scifact/test".
@@ -51,31 +53,33 @@ def read_collection(
     if not path.is_dir():
         if not re.fullmatch(r"[a-z0-9][-a-z0-9_./]*", str(folder)):
             raise ValueError(f"There is no folder {str(folder)!r}.")
+        if split is not None:
+            raise ValueError(f"There is no folder {str(folder)!r}, and an id names its own split.")
         return _from_ir_datasets(str(folder), analyzer)
     files = collections.defaultdict(list)
     for file in sorted(filter(Path.is_file, path.rglob("*"))):
         name = file.relative_to(path).as_posix()
         files[next(r for r, sign in _ROLES.items() if re.search(sign, name, re.I))].append(file)
     if not files["qrels"]:
-        raise ValueError(f"{path} has no judgements: no file has 'qrel' or '.rel' in its name.")
+        raise ValueError(f"{path} has no judgements: no file has 'qrel' or 'judg' in its name.")
     qrels, notes = _judgements(files["qrels"], split)
     if files["postings"]:
         return _from_table(path, files["postings"], files["statistics"], qrels).noting(*notes)
 
     texts = _Texts(path)
-    queries = dict(texts.read(files["queries"], "queries"))
+    queries = dict(texts.read(files["queries"], "query"))
     unmatched = set(map(Ids(queries, queries), qrels)) - queries.keys()
     by_position = {str(position): text for position, text in enumerate(queries.values(), 1)}
     if texts.smart and unmatched and set(map(Ids([], by_position), qrels)) <= by_position.keys():
         queries = by_position
         notes.append("Queries are numbered by position, as their printed ids miss judged ones.")
-    documents = texts.read(files["documents"], "documents")
+    documents = texts.read(files["documents"], "document")
     collection = Collection.from_texts(
         documents, queries, qrels, analyzer, name=path.resolve().name
     )
     if texts.skipped:
         notes.append(f"Not read, as neither documents nor queries: {listed(texts.skipped, 4)}.")
-    return collection.noting(*notes)
+    return collection.noting(*notes, *_fields.unread_notes(texts.unread))
 
 
 def _judgements(paths: list[Path], split: str | None) -> tuple[Qrels, list[str]]:
@@ -102,35 +106,63 @@ class _Texts:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.skipped: list[str] = []
+        self.unread: dict[str, None] = {}
         self.smart = False
 
     def read(self, paths: Iterable[Path], kind: str) -> Iterator[tuple[str, str]]:
-        first: dict[str, Place] = {}
+        """The id and the text of each "query" or "document"."""
+        first: dict[str, object] = {}
         for path in paths:
-            content = decoding.read_bytes(path)
-            try:
-                text = decoding.decode(content, path)
-            except ValueError:
-                # A picture or an archive may lie beside the texts, and is named in a note. A part
-                # of the corpus must not go the same way.
-                if reader_for(content.decode("ascii", "replace"), path):
-                    raise
-                text = ""
-            del content
-            if not text.strip() or (reader := reader_for(text, path)) is None:
+            if (texts := self._texts(path, kind)) is None:
                 self.skipped.append(path.name)
-                continue
-            self.smart |= reader is read_smart
-            for name, body, place in reader(text, path):
-                if (earlier := first.setdefault(name, place)) is not place:
-                    raise ValueError(f"{place}: the id {name!r} is already used in {earlier}.")
+            for name, body, place in texts or ():
+                if name in first:
+                    raise ValueError(f"{place}: the id {name!r} is already used in {first[name]}.")
+                first[name] = place
                 yield name, body
         if not first:
-            hint = ", in a file with 'query' or 'topic' in its name" if kind == "queries" else ""
+            wanted = "queries, in a file with 'query' or 'topic' in its name"
             skipped = f" Not recognised: {listed(self.skipped)}." if self.skipped else ""
             raise ValueError(
-                f"{self.folder} has no {kind} as SMART, TREC, JSON lines or TSV{hint}.{skipped}"
+                f"{self.folder} has no {wanted if kind == 'query' else 'documents'}.{skipped} A "
+                "table or JSON needs fields called 'id' and 'text'; SMART and TREC are read too."
             )
+
+    def _texts(self, path: Path, kind: str) -> Iterator[Text] | None:
+        """A file's texts, or None if it is in no format that holds any."""
+        if _records.is_binary(path):
+            return self._named(_records.from_binary(path, _fields.is_text_header), kind)
+        text = _decoded(path)
+        if _records.is_json(text, path):
+            # Settings and the like may lie beside the texts.
+            if _records.has_suffix(path, ".json") and not _JSON_ID.search(text):
+                return None
+            return self._named(_records.from_json(text, path), kind)
+        reader = reader_for(text, path)
+        if reader is None or _records.has_suffix(path, ".csv", ".tsv"):
+            table = _records.from_delimited(text, path, _fields.is_text_header)
+            if table is not None or reader is None:
+                return self._named(table, kind)
+        self.smart |= reader is read_smart
+        return reader(text, path)
+
+    def _named(self, records: _records.Records | None, kind: str) -> Iterator[Text] | None:
+        if records is None:
+            return None
+        return (Text(*_fields.id_and_text(r, kind, at, self.unread), at) for at, r in records)
+
+
+def _decoded(path: Path) -> str:
+    """A file's text, or none for a picture or an archive. A part of the corpus must be text."""
+    content = decoding.read_bytes(path)
+    try:
+        return decoding.decode(content, path)
+    except ValueError:
+        text = content.decode("ascii", "replace")
+        named = _records.is_json(text, path) or _records.has_suffix(path, ".csv")
+        if named or reader_for(text, path):
+            raise
+        return ""
 
 
 def _from_table(
@@ -143,13 +175,10 @@ def _from_table(
     wanted = 'needs a statistics.json such as {"documents": 1000, "average_length": 120.5}'
     if not statistics:
         raise ValueError(f"{tables[0]} {wanted}.")
-    try:
-        facts = json.loads(decoding.read_text(statistics[0]))
-        size, average = facts["documents"], facts["average_length"]
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{Place(statistics[0], error.lineno)}: not JSON ({error.msg}).") from None
-    except (KeyError, TypeError, RecursionError):
-        raise ValueError(f"{tables[0]} {wanted}.") from None
+    facts = _records.parse_json(decoding.read_text(statistics[0]), Place(statistics[0], 1))
+    if not (isinstance(facts, dict) and facts.keys() >= {"documents", "average_length"}):
+        raise ValueError(f"{tables[0]} {wanted}.")
+    size, average = facts["documents"], facts["average_length"]
     table, name = read_table(tables[0]), folder.resolve().name
     try:
         collection = Collection.from_postings(

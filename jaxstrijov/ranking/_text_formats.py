@@ -1,13 +1,14 @@
-"""Documents and queries in the formats of SMART, TREC and BEIR, and as `id<TAB>text`."""
+"""Documents and queries without named fields: SMART, TREC, and `id<TAB>text`."""
 
 import html
-import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxstrijov.ranking._lines import Place, lines, marks, with_plain_line_ends
+from jaxstrijov._base import decoding
+from jaxstrijov.ranking._lines import Place, lines, marks
+from jaxstrijov.ranking._records import has_suffix
 
 # A file's format shows within this many characters.
 _HEAD = 4096
@@ -24,38 +25,33 @@ _TREC_MARKUP = re.compile(
 )
 
 _COMMENT_BUT_NO_ID = re.compile(r"#(?!\S*\t)")
-_JSON_IDS = ("_id", "id", "docid", "doc_id", "qid", "query_id")
-_JSON_BODIES = ("text", "contents", "query")
 
 
-class Record(NamedTuple):
+class Text(NamedTuple):
     """A document or a query, and where it begins."""
 
     id: str
     text: str
-    place: Place
+    place: object
 
 
-Reader = Callable[[str, Path], Iterator[Record]]
+Reader = Callable[[str, Path], Iterator[Text]]
 
 
 def reader_for(text: str, path: Path) -> Reader | None:
     """The reader for a file's content, or None if it holds neither documents nor queries."""
-    head = with_plain_line_ends(text[:_HEAD]).lstrip()
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    if ".jsonl" in suffixes or (head.startswith("{") and '"_id"' in head):
-        return read_json_lines
-    if ".tsv" in suffixes:
+    head = decoding.plain_lines(text[:_HEAD], path).lstrip()
+    if has_suffix(path, ".tsv"):
         return read_tab_separated
     found = [(pattern.search(head), reader) for pattern, reader in _SIGNS]
     starts = {reader: match.start() for match, reader in found if match}
     return min(starts, key=starts.__getitem__, default=None)
 
 
-def read_smart(text: str, path: Path) -> Iterator[Record]:
+def read_smart(text: str, path: Path) -> Iterator[Text]:
     """Records that begin with `.I id`, and whose fields begin with a line such as `.W`."""
-    text = with_plain_line_ends(text)
-    place, line = next(lines(text, path))
+    text = decoding.plain_lines(text, path)
+    place, line = next(lines(text, path), (Place(path, 1), ""))
     if not line.startswith(".I"):
         raise ValueError(f"{place}: expected .I and an id, but found {line[:40]!r}.")
     # The final mark only ends the last record.
@@ -69,15 +65,15 @@ def read_smart(text: str, path: Path) -> Iterator[Record]:
         field, start = mark["field"], mark.end()
         if field is None:
             if name:
-                yield Record(name, " ".join(parts), place)
+                yield Text(name, " ".join(parts), place)
             if len(words := mark["id"].split()) != 1:
                 raise ValueError(f"{here}: expected .I and one id, but found {mark[0][:40]!r}.")
             name, parts, place = words[0], [], here
 
 
-def read_trec(text: str, path: Path) -> Iterator[Record]:
+def read_trec(text: str, path: Path) -> Iterator[Text]:
     """`<DOC>` records with a `<DOCNO>`, or `<top>` records with a `<num>` and a `<title>`."""
-    text = with_plain_line_ends(text)
+    text = decoding.plain_lines(text, path)
     opened = None
     for place, mark in marks(_TREC_RECORD, text, path):
         if not mark["end"]:
@@ -94,43 +90,24 @@ def read_trec(text: str, path: Path) -> Iterator[Record]:
         raise ValueError(f"{opened[0]}: {opened[1][0][:40]} is never closed. Add its closing tag.")
 
 
-def _trec_record(body: str, topic: bool, place: Place) -> Record:
+def _trec_record(body: str, topic: bool, place: Place) -> Text:
     names = [name.strip() for name in _TREC_ID.findall(body)]
     if len(names) != 1 or len(names[0].split()) != 1:
         raise ValueError(f"{place}: the record needs one {'<num>' if topic else '<DOCNO>'} and id.")
     if not topic:
-        return Record(names[0], html.unescape(_TREC_MARKUP.sub(" ", body)), place)
+        return Text(names[0], html.unescape(_TREC_MARKUP.sub(" ", body)), place)
     if (title := _TREC_TITLE.search(body)) is None:
         raise ValueError(f"{place}: the topic has no <title>, which is the query.")
-    return Record(names[0], html.unescape(title[1]), place)
+    return Text(names[0], html.unescape(title[1]), place)
 
 
-def read_json_lines(text: str, path: Path) -> Iterator[Record]:
-    """An object on each line, with `_id`, `text` and perhaps `title`."""
-    for place, line in lines(text, path):
-        try:
-            item = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "it is too large")
-            raise ValueError(f"{place}: the line is not one JSON object ({cause}).") from None
-        item = item if isinstance(item, dict) else {}
-        name = next((item[key] for key in _JSON_IDS if key in item), None)
-        texts = [item[key] or "" for key in ("title", *_JSON_BODIES) if key in item]
-        # A title alone is refused: the body would be under another name, and lost in silence.
-        whole = item.keys() & _JSON_BODIES and all(isinstance(text, str) for text in texts)
-        if not (isinstance(name, str | int) and whole):
-            raise ValueError(f'{place}: expected an object with an "_id" and a "text".')
-        yield Record(str(name).strip(), " ".join(texts), place)
-
-
-def read_tab_separated(text: str, path: Path) -> Iterator[Record]:
+def read_tab_separated(text: str, path: Path) -> Iterator[Text]:
     """An id, a tab and the text on each line, as in MS MARCO."""
-    for index, (place, line) in enumerate(lines(text, path, _COMMENT_BUT_NO_ID)):
+    for place, line in lines(text, path, _COMMENT_BUT_NO_ID):
         name, _, rest = line.partition("\t")
         if len(name.split()) != 1:
             raise ValueError(f"{place}: expected an id, a tab and a text, but found {line[:40]!r}.")
-        if index or name.strip('"# ').lower() not in _JSON_IDS:
-            yield Record(name.strip('" '), rest, place)
+        yield Text(name.strip('" '), rest, place)
 
 
 _SIGNS = ((_SMART_MARK, read_smart), (_TREC_RECORD, read_trec))

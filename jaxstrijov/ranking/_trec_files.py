@@ -1,20 +1,21 @@
-"""Files of judgements, and TREC run files."""
+"""Files of judgements, and run files."""
 
 import collections
 import itertools
-import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jaxstrijov._base import decoding, files
+from jaxstrijov.ranking import _fields, _records
 from jaxstrijov.ranking._lines import Place, lines
-from jaxstrijov.ranking._qrels import Qrels, add_judgement, named_columns
+from jaxstrijov.ranking._qrels import Qrels, add_judgement
+from jaxstrijov.ranking._runs import Run, add_result, as_run
 
-Run = dict[str, dict[str, float]]
-"""The score of each retrieved document, for each query."""
+_Rows = Iterator[tuple[object, list[Any]]]
 
 _LAYOUTS = {
     4: "query, iteration, document and grade",
@@ -24,11 +25,39 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
+# As pytrec_eval and ranx keep judgements and runs.
+_NESTED_JSON = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{')
 
 
-def _fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
+def _rows(path: Path, value: str) -> tuple[_Rows, bool]:
+    """A file's rows, and whether names have made each a query, a document and any `value`."""
+
+    def is_header(names: Any) -> bool:
+        return bool(_fields.pair_fields(tuple(names)))
+
+    if _records.is_binary(path):
+        if (records := _records.from_binary(path, is_header)) is None:
+            raise ValueError(f"{path} needs the columns 'query_id', 'doc_id' and {value!r}.")
+    elif _NESTED_JSON.match(text := decoding.read_text(path)):
+        return _nested_rows(text, path, value), True
+    elif _records.is_json(text, path):
+        records = _records.from_json(text, path)
+    elif (records := _records.from_delimited(text, path, is_header, spaced=True)) is None:
+        return _plain_rows(text, path), False
+    return ((at, _fields.pair_and_value(record, value, at)) for at, record in records), True
+
+
+def _nested_rows(text: str, path: Path, value: str) -> _Rows:
+    for query, documents in _records.parse_json(text, Place(path, 1)).items():
+        place = f"{path}, query {query[:40]!r}"
+        if not isinstance(documents, dict):
+            raise ValueError(f"{place}: expected an object with the {value} of each document.")
+        yield from ((place, [query, *item]) for item in documents.items())
+
+
+def _plain_rows(text: str, path: Path) -> _Rows:
     """Rows split at white space, or else as a spreadsheet saves them."""
-    for place, line in lines(decoding.read_text(path), path):
+    for place, line in lines(text, path):
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
             fields = re.split("[,;]", line.rstrip(",;"))
@@ -36,45 +65,38 @@ def _fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
             yield place, fields
 
 
-def _judgement_fields(path: Path) -> Iterator[tuple[Place, list[str]]]:
-    """The rows; under a header, just the columns that it names, in the usual order."""
-    rows = _fields(path)
-    for place, header in itertools.islice(rows, 1):
-        if not (columns := named_columns(tuple(header), place)):
-            yield place, header
-            yield from rows
-        for here, fields in rows:
-            if len(fields) != len(header):
-                raise ValueError(f"{here}: expected {len(header)} fields, as in the header.")
-            yield here, [fields[column] for column in columns]
-
-
 def read_qrels(path: str | Path) -> Qrels:
     """Read judgements, plain or gzip, as `{query: {document: grade}}`.
 
     A line is `query iteration document grade` (TREC), `query document grade` (BEIR, Cranfield), or
-    a relevant `query document`, which SMART follows with two zeros. A header may name the columns.
+    a relevant `query document`, which SMART follows with two zeros. A table or JSON may name its
+    fields, as `query_id`, `doc_id` and `relevance` or the like.
 
     Raises:
         ValueError: For a malformed line, which it names.
     """
-    rows = _judgement_fields(path := Path(path))
-    head = list(itertools.islice(rows, _HEAD_LINES))
-    if not head:
+    rows, named = _rows(path := Path(path), "grade")
+    qrels: Qrels = {}
+    for place, (query, document, *grade) in rows if named else _by_layout(rows):
+        add_judgement(qrels, query, document, grade[0] if grade else 1, place)
+    if not qrels:
         raise ValueError(f"{path} holds no judgements.")
+    return qrels
+
+
+def _by_layout(rows: _Rows) -> _Rows:
+    """The query, the document and any grade of rows that have no names."""
+    head = list(itertools.islice(rows, _HEAD_LINES))
     widths = collections.Counter(len(fields) for _, fields in head if len(fields) in _LAYOUTS)
     width = max(widths, key=widths.__getitem__, default=4)
     smart = 2 * sum(_ends_in_zeros(fields) for _, fields in head) > len(head)
-    qrels: Qrels = {}
     for place, fields in itertools.chain(head, rows):
         if len(fields) > width and fields[width].startswith("#"):
             fields = fields[:width]
         if len(fields) != width or not all(fields) or (smart and not _ends_in_zeros(fields)):
             layout = "query, document and two zeros" if smart else _LAYOUTS[width]
             raise ValueError(f"{place}: expected {layout}, but found {' '.join(fields)[:80]!r}.")
-        document, grade = (fields[1], 1) if smart or width == 2 else fields[-2:]
-        add_judgement(qrels, fields[0], document, grade, place)
-    return qrels
+        yield place, fields[:2] if smart or width == 2 else [fields[0], *fields[-2:]]
 
 
 def _ends_in_zeros(fields: list[str]) -> bool:
@@ -82,37 +104,36 @@ def _ends_in_zeros(fields: list[str]) -> bool:
 
 
 def read_run(path: str | Path) -> Run:
-    """Read lines of `query Q0 document rank score tag`. As in trec_eval, the rank is ignored."""
+    """Read lines of `query Q0 document rank score tag`. As in trec_eval, the rank is ignored.
+
+    A table or JSON may name its fields instead, as `query_id`, `doc_id` and `score` or the like.
+    """
+    rows, named = _rows(path := Path(path), "score")
     run: Run = {}
-    for place, fields in _fields(path := Path(path)):
-        try:
-            query, _, document, _, text, _ = fields[:6]
-            score = float(text)
-        except ValueError:
-            score = math.nan
-        if not math.isfinite(score):
+    for place, fields in rows:
+        if not named and len(fields) < 6:
             raise ValueError(
-                f"{place}: expected query, Q0, document, rank, a finite score and a tag, but found "
+                f"{place}: expected query, Q0, document, rank, score and tag, but found "
                 f"{' '.join(fields)[:80]!r}."
             )
-        if document in (scores := run.setdefault(query, {})):
-            raise ValueError(f"{place}: query {query!r} lists document {document!r} twice.")
-        scores[document] = score
+        query, document, score = fields if named else fields[:5:2]
+        add_result(run, query, document, score, place)
     if not run:
         raise ValueError(f"{path} holds no results.")
     return run
 
 
-def write_run(
-    run: Mapping[str, Mapping[str, float]], path: str | Path, tag: str = "jaxstrijov"
-) -> None:
-    """Write a TREC run file, ranked as trec_eval ranks it."""
+def write_run(run: Any, path: str | Path, tag: str = "jaxstrijov") -> None:
+    """Write a TREC run file, ranked as trec_eval ranks it. `run` is as in `measure_run`."""
     with files.atomic(Path(path)) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for query, scores in run.items():
-            ranked = sorted(((np.float32(s), str(d)) for d, s in scores.items()), reverse=True)
+        for query, scores in as_run(run).items():
+            rounded = np.array(list(scores.values()), np.float32).tolist()
+            ranked = sorted(zip(rounded, scores, strict=True), reverse=True)
             for rank, (score, document) in enumerate(ranked, 1):
                 # Nine digits tell any two float32 numbers apart.
                 line = f"{query} Q0 {document} {rank} {score:.9g} {tag}"
                 if line.count(" ") != 5 or len(line.split()) != 6 or not line.isprintable():
                     raise ValueError(f"A run file's ids and tag must be single words: {line!r}.")
+                if line.startswith("#"):
+                    raise ValueError(f"In a run file, the query {query!r} would be a comment.")
                 file.write(line + "\n")

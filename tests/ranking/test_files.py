@@ -5,7 +5,7 @@ import pytest
 
 from jaxstrijov import ranking
 from jaxstrijov._base import decoding
-from jaxstrijov.ranking import _lines
+from jaxstrijov.ranking import _lines, _records
 
 DOCUMENTS = {"1": "Swept wings & café", "2": "heat transfer to a wing", "3": "", "10": "heat"}
 QUERIES = {"7": "café wing", "8": "heat"}
@@ -119,11 +119,11 @@ def test_a_split_is_chosen_by_name(tmp_path):
             "line 3: expected query, document and two",
         ),
         ("beir", "corpus.jsonl", json_lines(DOCUMENTS) + '{"_id": 4', "line 5: .* not one JSON"),
-        ("beir", "corpus.jsonl", '{"_id": 4}', 'line 1: expected an object with an "_id" and a'),
-        ("beir", "corpus.jsonl", '{"id": 2, "title": "a", "body": "b"}', 'line 1: .* a "text"'),
+        ("beir", "corpus.jsonl", '{"_id": 4}', "line 1: .* which is its text"),
+        ("beir", "corpus.jsonl", '{"id": 2, "title": "a", "bulk": "b"}', "line 1: .* its text"),
         ("beir", "corpus.jsonl", "[" * 10**5, "line 1: .* not one JSON"),
         ("beir", "qrels/test.tsv", "qid docid score\n7 2", "line 2: expected 3 fields"),
-        ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "line 1: no column holds the grade"),
+        ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "no column holds the grade"),
         ("tsv", "queries.tsv", "7\twing\n8 heat", "line 2: expected an id, a tab"),
     ],
     ids=lambda value: value[:12],
@@ -144,13 +144,19 @@ def test_a_picture_is_passed_over_but_no_part_of_the_corpus(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     folder = write(tmp_path, FOLDERS["beir"], SAVINGS["gzip"])
-    monkeypatch.setattr(_lines, "MAX_LINE", 40)
+    monkeypatch.setattr(decoding, "MAX_LINE", 40)
     with pytest.raises(ValueError, match=r"line 1: the line exceeds the limit of 40"):
         ranking.read_collection(folder)
     write(folder, {"qrels/test.tsv": "7 2 1\n" * 1000}, SAVINGS["gzip"])
     monkeypatch.setattr(decoding, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="once unpacked"):
         ranking.read_collection(folder)
+    monkeypatch.setattr(_lines, "_MOST_LINES", 3)
+    with pytest.raises(ValueError, match="limit of 3 lines"):
+        ranking.read_qrels(write(tmp_path, {"long": "7 2 1\n" * 4}) / "long")
+    monkeypatch.setattr(_records, "_MOST_VALUES", 3)
+    with pytest.raises(ValueError, match="more than 3 commas and brackets"):
+        ranking.read_qrels(write(tmp_path, {"wide": '{"7": {"1": 1, "2": 1, "3": 1}}'}) / "wide")
 
 
 def test_a_table_of_postings(tmp_path):

@@ -67,8 +67,8 @@ def test_every_measure_equals_pytrec_eval(formula, texts, small):
 def test_counting_and_sorting_agree_bit_for_bit(measure, small):
     parts = [small, small.select(["q1", "q5"])]
     counted = ranking.fitness(parts, measure, depth=50)(FORMULAS)
-    sorter = _scoring.Scorer(parts, np.float32, few=True)
-    np.testing.assert_array_equal(counted, sorter.quality(FORMULAS, measure, 50))
+    sorter = _scoring.Scorer(parts, np.float32)
+    np.testing.assert_array_equal(counted, sorter.quality(FORMULAS, measure, 50, few=True))
     field = "average_precision" if measure == "map" else "ndcg"
     means = [getattr(ranking.measure(FORMULAS[0], part, 50), field).mean() for part in parts]
     assert counted[0] == pytest.approx(np.mean(means), abs=1e-4)
@@ -133,7 +133,9 @@ def test_which_queries_and_documents_count():
 
 def test_what_is_not_finite_is_the_worst(small):
     broken = ["exp(exp(99 * x))", "sqrt(1 - tf)", "1 / (tf - 1)", "exp(100)"]
-    assert ranking.mean_average_precision(broken, small).tolist() == [0] * 4
+    broken.append("3e38")
+    for copies in (1, 4):
+        assert not ranking.mean_average_precision(broken * copies, small).any()
     assert np.isnan(ranking.fitness(small)(broken)).all()
     with pytest.raises(ValueError, match="not finite in float32 for query 'q0' and document"):
         ranking.measure(broken[1], small)
