@@ -49,8 +49,10 @@ def print_package(package, wanted):
             for case in cases:
                 print(table.row(case), flush=True)
             print()
-    for name, reason in getattr(module, "UNTIMED", {}).items():
-        print(f"`{name}` is not timed: {reason}.\n")
+    reasons = getattr(module, "UNTIMED", {})
+    for reason in dict.fromkeys(reasons.values()):
+        names = ", ".join(f"`{name}`" for name in reasons if reasons[name] == reason)
+        print(f"Not timed: {names} ({reason}).\n")
 
 
 if __name__ == "__main__":

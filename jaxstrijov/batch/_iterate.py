@@ -13,6 +13,7 @@ from jaxstrijov.batch import _checkpoint, _progress
 State = TypeVar("State")
 
 _FILE = "state.npz"
+_fold_in = jax.jit(jax.random.fold_in)
 
 
 def iterate(
@@ -59,7 +60,7 @@ def iterate(
                     )
                 # A step may change an array in place, or donate it.
                 before = [x.copy() if hasattr(x, "copy") else x for x in jax.tree.leaves(state)]
-            state, info = step(jax.random.fold_in(key, number), state)
+            state, info = step(_fold_in(key, np.uint32(number)), state)
             leaves, structure = jax.tree.flatten(info)
             last = number + 1 == steps or (until is not None and until(state))
             # The state before the step is saved, so a resumed loop always takes one, and learns

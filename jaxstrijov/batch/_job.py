@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -135,10 +136,16 @@ def item_bytes(items: Any, shared: tuple[Any, ...], job: Job) -> int:
     return _LIVE_ARRAYS * _largest_array(_apply.trace(item, shared, job).jaxpr)
 
 
+_LARGEST: "weakref.WeakKeyDictionary[Any, int]" = weakref.WeakKeyDictionary()
+
+
 def _largest_array(program: Any) -> int:
+    """Remembered, since walking a large program takes longer than a small batch of it does."""
+    if program in _LARGEST:
+        return _LARGEST[program]
     sizes = [0]
     for equation in program.eqns:
         sizes += (8 * math.prod(getattr(result.aval, "shape", ())) for result in equation.outvars)
         bodies = jax.tree.leaves(list(equation.params.values()), lambda x: isinstance(x, dict))
         sizes += (_largest_array(body) for body in bodies if hasattr(body, "eqns"))
-    return max(sizes)
+    return _LARGEST.setdefault(program, max(sizes))
