@@ -9,13 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxstrijov._base.callers import Array
+from jaxstrijov._base.callers import Array, first_failure
 from jaxstrijov._base.linalg import divide, matmul
 from jaxstrijov._base.sparse import Runs
+from jaxstrijov._base.status import Status
 
 # One solve shrinks the residual this much. Its caller repeats it, from the true residual.
 _REDUCTION = 1e-2
 _MOST_STEPS = 1000
+# Each solve gains two digits, so only a problem that defeats the solver takes this many.
+_MOST_SOLVES = 12
 
 
 class Step(NamedTuple):
@@ -93,6 +96,36 @@ class Iterative(NamedTuple):
         size = (inverse * gradient**2).sum(axis=0)
         start = _State(jnp.zeros_like(gradient), gradient, inverse * gradient, size, jnp.int32(0))
         return Step(jax.lax.while_loop(unfinished, advance, start).solution, jnp.ones_like(size))
+
+
+class Solution(NamedTuple):
+    """Coefficients [column, fit] and a status for each fit."""
+
+    coef: jax.Array
+    status: jax.Array
+
+
+@jax.jit
+def ridge_many(design: Iterative, y: jax.Array, weights: jax.Array, start: jax.Array) -> Solution:
+    """Minimise the weighted squared error and the design's ridge, for many fits side by side.
+
+    It has no gradient of its own, and takes the arguments of `logistic.newton`.
+    """
+
+    def unfinished(state: tuple[Solution, jax.Array]) -> jax.Array:
+        solution, solves = state
+        return (solves < _MOST_SOLVES) & (solution.status != Status.OK).any()
+
+    def refine(state: tuple[Solution, jax.Array]) -> tuple[Solution, jax.Array]:
+        (coef, _), solves = state
+        gradient = design.gradient(weights * (design.logits(coef) - y)) + design.shrinkage(coef)
+        ended = jnp.linalg.norm(gradient, axis=0) <= design.enough
+        status = first_failure((~ended, Status.STEP_LIMIT))
+        return Solution(coef - design.direction(weights, gradient).step, status), solves + 1
+
+    running = Solution(start, jnp.full(start.shape[1], Status.STEP_LIMIT, jnp.int32))
+    solution, _ = jax.lax.while_loop(unfinished, refine, (running, jnp.int32(0)))
+    return solution
 
 
 def _length(vectors: jax.Array) -> jax.Array:

@@ -1,5 +1,6 @@
 """Weight of evidence over the bins and categories of a table's columns."""
 
+import collections
 import itertools
 from typing import Any
 
@@ -75,10 +76,11 @@ def endings(target: Target) -> list[str]:
 def _cuts(column: pd.Series, bins: int) -> dict[str, list[Any]]:
     """A category's levels, or the upper edges of all but the last bin."""
     if column.dtype != np.float64:
-        counts = column.value_counts()
-        counts = counts.groupby([label(value) for value in counts.index]).sum()
+        counts = collections.Counter[str]()
+        for value, count in column.value_counts(sort=False).items():
+            counts[label(value)] += count
         # A category of one row, such as an id, would only repeat that row's target.
-        return {"levels": [level for level in counts.index[counts > 1] if level]}
+        return {"levels": sorted(level for level, count in counts.items() if level and count > 1)}
     values = column.dropna().to_numpy()
     if len(edges := np.unique(values)) > bins:
         inner = np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf")
@@ -108,16 +110,17 @@ def _bins(table: pd.DataFrame, cuts: list[dict[str, list[Any]]]) -> np.ndarray:
     """Each cell's bin, [object, column]. The bin after all the others is for unseen categories."""
     starts = _starts(cuts)
     codes = np.empty(table.shape, np.int32)
-    for j, own in enumerate(cuts):
-        column = table.iloc[:, j]
+    for j, (own, (_, column)) in enumerate(zip(cuts, table.items(), strict=True)):
         if "edges" in own:
-            bins = 1 + np.searchsorted(own["edges"], column.to_numpy())
-            codes[:, j] = starts[j] + np.where(column.isna(), 0, bins)
+            values = column.to_numpy()
+            bins = np.where(np.isnan(values), 0, 1 + np.searchsorted(own["edges"], values))
+            codes[:, j] = starts[j] + bins
         else:
-            found, values = pd.factorize(column)
+            found, values = column.array.factorize()
+            known = dict(zip(["", *own["levels"]], itertools.count(starts[j])))
             # pandas codes a missing value as -1, which picks the last entry.
-            bins = pd.Index(["", *own["levels"]]).get_indexer([*map(label, values), ""])[found]
-            codes[:, j] = np.where(bins < 0, starts[-1], starts[j] + bins)
+            names = [*map(label, values), ""]
+            codes[:, j] = np.array([known.get(name, starts[-1]) for name in names])[found]
     return codes
 
 

@@ -22,13 +22,12 @@ def of_column(column: pd.Series) -> str:
     """Its kind. Numbers with typing errors or units count as numbers, so reading names the cell."""
     if column.dtype.kind in "biuf":
         return "number"
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.isna().all():
+    if isinstance(column.dtype, pd.CategoricalDtype) or (counts := _counts(column)).empty:
         return "category"
-    if means_numbers(column):
+    if _means_numbers(counts, len(column)):
         return "number"
-    distinct = column.dropna().unique()[:_SAMPLED_VALUES]
-    words = np.mean([len(tokenise(str(value))) for value in distinct])
-    return "text" if _is_varied(len(distinct), column) and words >= _TEXT_WORDS else "category"
+    words = np.mean([len(tokenise(str(value))) for value in counts.index])
+    return "text" if _is_varied(counts, len(column)) and words >= _TEXT_WORDS else "category"
 
 
 def means_numbers(column: pd.Series) -> bool:
@@ -36,18 +35,26 @@ def means_numbers(column: pd.Series) -> bool:
 
     A short list whose values repeat, such as 1, 2 and 3+, or 36 months and 60 months, was not.
     """
-    counts = column.value_counts(sort=False).iloc[:_SAMPLED_VALUES]
-    plain = pd.to_numeric(counts.index.astype(object), errors="coerce").notna()
+    return _means_numbers(_counts(column), len(column))
+
+
+def _counts(column: pd.Series) -> pd.Series:
+    return column.value_counts(sort=False).iloc[:_SAMPLED_VALUES]
+
+
+def _means_numbers(counts: pd.Series, rows: int) -> bool:
+    plain = pd.notna(pd.to_numeric(counts.index.to_numpy(object), errors="coerce"))
     if plain.all():
         return True
-    if _is_varied(len(counts), column):
+    if _is_varied(counts, rows):
         return bool(np.mean(plain | [_has_number(str(value)) for value in counts.index]) > 1 / 2)
-    typing_errors = (counts[~plain] == 1).all() and 2 * counts[plain].sum() > counts.sum()
+    times = counts.to_numpy()
+    typing_errors = (times[~plain] == 1).all() and 2 * times[plain].sum() > times.sum()
     return bool(typing_errors or plain.sum() > max(_FEW_VALUES, len(plain)) / 2)
 
 
-def _is_varied(distinct: int, column: pd.Series) -> bool:
-    return distinct > min(_FEW_VALUES, len(column) / 2)
+def _is_varied(counts: pd.Series, rows: int) -> bool:
+    return len(counts) > min(_FEW_VALUES, rows / 2)
 
 
 def _has_number(cell: str) -> bool:

@@ -13,7 +13,7 @@ from jaxstrijov import batch, logistic, selection
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import centre, divide, matmul, root
-from jaxstrijov.features import _blocks, _objects, _targets
+from jaxstrijov.features import _blocks, _targets, _windows
 from jaxstrijov.features._extractor import Extractor
 from jaxstrijov.features._frame import Parameters, Target
 from jaxstrijov.features._objects import Fields
@@ -55,14 +55,19 @@ def validation_loss(
     inputs.per_row(y[:, 0] if y.ndim == 2 else y, "y", design)
     if not callers.from_jax(design) and set(held_out.tolist()) != {0, 1}:
         raise ValueError("held_out must be true for some rows and false for the others.")
-    return callers.call(_loss, design, y.reshape(len(y), -1), held_out, penalty, method=method)
+    rows = map(inputs.pad_rows, (design, y.reshape(len(y), -1), 1 - held_out, held_out))
+    return callers.call(_loss, *rows, penalty, method=method)
 
 
 @functools.partial(jax.jit, static_argnames="method")
 def _loss(
-    design: jax.Array, y: jax.Array, held_out: jax.Array, penalty: jax.Array, method: str
+    design: jax.Array,
+    y: jax.Array,
+    weights: jax.Array,
+    held_out: jax.Array,
+    penalty: jax.Array,
+    method: str,
 ) -> jax.Array:
-    weights = 1 - held_out
     X, _ = centre(design, weights)
     X *= divide(1, root(matmul(weights / weights.sum(), X**2)))[None]
 
@@ -108,11 +113,13 @@ def tune(
     programs = [_blocks.program([block]) if block.learnt.parameters else None for block in blocks]
     size = min(len(y), _OBJECTS_PER_STEP)
     held_out = (np.arange(size) < max(size * _HELD_OUT_SHARE, 1)).astype(np.float64)
+    split = inputs.pad_rows(1 - held_out), inputs.pad_rows(held_out)
 
     def step(key: jax.Array, state: _State) -> tuple[_State, jax.Array]:
         rows = _targets.generator_of(key).choice(len(y), size, replace=False)
+        rows = np.resize(rows, inputs.bucket(size))
         drawn = jax.tree.map(lambda leaf: leaf[rows], items)
-        return _update(state, programs, drawn, y[rows], held_out, method, optimiser)
+        return _update(state, programs, drawn, y[rows], split, method, optimiser)
 
     with callers.float64():
         start = _State(extractor.parameters, optimiser.init(extractor.parameters))
@@ -135,7 +142,7 @@ def _update(
     programs: list[Program | None],
     items: list[Any],
     y: jax.Array,
-    held_out: jax.Array,
+    split: tuple[jax.Array, jax.Array],
     method: str,
     optimiser: optax.GradientTransformation,
 ) -> tuple[_State, jax.Array]:
@@ -144,7 +151,7 @@ def _update(
             own if program is None else program.run(own, [tunable])[0]
             for program, own, tunable in zip(programs, items, parameters, strict=True)
         ]
-        return _loss(jnp.concatenate(parts, axis=1), y, held_out, _PENALTY, method)
+        return _loss(jnp.concatenate(parts, axis=1), y, *split, _PENALTY, method)
 
     value, gradient = jax.value_and_grad(loss)(state.parameters)
     changes, inner = optimiser.update(gradient, state.optimiser, state.parameters)
@@ -157,7 +164,7 @@ def _items(block: _blocks.Block, fields: Fields) -> Any:
     """What a block with parameters is applied to, or else its finished columns."""
     if block.learnt.parameters and block.primitive.takes == "series":
         series = fields[block.fields[0].name]
-        return _blocks.padded(series, int(_objects.lengths(series).max()))
+        return _blocks.padded(series, _windows.padded_length(block.fields[0].longest))
     if block.learnt.parameters:
         return _blocks.encoded(block, fields)
     if block.learnt.training is not None:

@@ -116,7 +116,7 @@ def _by_folds(
     # No gradient at zero is longer than this, unless many columns say the same.
     steepest = pull * np.sqrt(rows * min(variance, 1))
     penalised = np.arange(len(design.scale))[:, None] > 0
-    kernel: Callable[..., Any] = selection.ridge_many if method == "ridge" else _newton
+    kernel: Callable[..., Any] = conjugate.ridge_many if method == "ridge" else _newton
 
     def fit(penalty: float, enough: np.ndarray, start: Any) -> Any:
         own = design._replace(ridge=penalised * (penalty * rows), enough=enough)

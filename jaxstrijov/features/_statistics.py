@@ -34,7 +34,9 @@ def _resolution(series: Any, powers: Sequence[int], factors: Any = 1) -> np.ndar
     The means of centred series are rounding noise. If a model stretched that to unit variance, the
     same series rounded otherwise would lie millions of standard deviations away.
     """
-    spread = np.median([one.std(axis=1, dtype=float) for one in series[:_SAMPLED_SERIES]], axis=0)
+    some = series[:_SAMPLED_SERIES]
+    parts = [some] if some.ndim == 3 else [one[None] for one in some]
+    spread = np.median(np.vstack([part.std(axis=2, dtype=float) for part in parts]), axis=0)
     return _STORED_PRECISION * (spread[:, None] ** np.array(powers) * factors).ravel()
 
 

@@ -32,7 +32,7 @@ def pooled(generator: np.random.Generator, series: Any) -> np.ndarray:
     """The values of some series, [channel, value]."""
     wanted = max(_POOLED_VALUES // series[0].shape[1], 16)
     chosen = generator.permutation(len(series))[:wanted]
-    return np.concatenate([series[row] for row in chosen], axis=1, dtype=np.float64)
+    return np.concatenate(series[chosen], axis=1, dtype=np.float64)
 
 
 def scaling(values: np.ndarray) -> dict[str, np.ndarray]:
