@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import harness
-from ranking_speed import random_formulas
+from ranking_peers import random_formulas
 
 from jaxstrijov import ranking
 

@@ -12,7 +12,7 @@ from jaxstrijov._base.text import listed, plot_label
 from jaxstrijov.ranking import _scoring
 from jaxstrijov.ranking._collection import Collection, one_collection
 from jaxstrijov.ranking._engine import engine_objection
-from jaxstrijov.ranking._leaves import bm25, dirichlet, lgd, parse
+from jaxstrijov.ranking._leaves import GRAMMAR, bm25, dirichlet, lgd
 from jaxstrijov.ranking._measures import BY_QUERY, TITLES, Measures, measure_run
 from jaxstrijov.ranking._qrels import Ids
 from jaxstrijov.ranking._runs import Run, as_run
@@ -191,8 +191,7 @@ def compare(
     if not isinstance(rankers, Mapping):
         if hasattr(rankers, "itertuples"):
             raise ValueError('Give the run a name: {"my run": run}.')
-        formulas = [rankers] if isinstance(rankers, str | Formula) else rankers
-        rankers = {str(formula): formula for formula in map(parse, formulas)}
+        rankers = {str(formula): formula for formula in GRAMMAR.parse_all(rankers)}
     if taken := rankers.keys() & baselines(one_collection(collection)).keys():
         raise ValueError(f"{min(taken)} is the name of a baseline. Give your ranker another.")
     measures, notes = {}, []

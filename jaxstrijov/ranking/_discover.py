@@ -74,7 +74,7 @@ def discover(
         settings or (superposition.PAPER if paper else SETTINGS),
         inputs.choice(measure, "measure", FITNESS),
         checked_depth(depth),
-        [grammar.parse(formula) for formula in ([known] if isinstance(known, str) else known)],
+        grammar.parse_all(known),
         paper,
         engine_rules and not paper,
     )

@@ -29,12 +29,12 @@ class Place(NamedTuple):
 def lines(
     text: str, path: Path, comment: re.Pattern[str] = _COMMENT
 ) -> Iterator[tuple[Place, str]]:
-    """The lines, without blank ones and without comments, which begin with #."""
+    """The lines, without blank ones and without comments, which begin with #. A last tab stays."""
     text = decoding.plain_lines(text, path)
     if text.count("\n") > _MOST_LINES:
         raise ValueError(f"{path} has more than the limit of {_MOST_LINES:,} lines. Split it.")
     for place, match in marks(_FILLED, text, path):
-        if not comment.match(line := match[0].rstrip()):
+        if not comment.match(line := match[0].rstrip(" ")):
             yield place, line
 
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxstrijov import superposition
+from jaxstrijov import batch, superposition
 from jaxstrijov._base import callers, inputs, linalg
 from jaxstrijov.ranking._candidates import QTF
 from jaxstrijov.ranking._leaves import LEAVES
@@ -20,6 +20,8 @@ _LIST_LENGTH = 96
 _QUERIES = 64
 _STEPS = 25
 _LEARNING_RATE = 0.15
+# The pairs of one such list take two gigabytes.
+_LONGEST_LIST = 2**14
 
 
 def smooth_average_precision(
@@ -28,7 +30,7 @@ def smooth_average_precision(
     """Average precision in which "j ranks above i" is `sigmoid((s_j - s_i) / temperature)`.
 
     This is Smooth-AP (Brown et al., 2020). It tends to the average precision of the list as the
-    temperature falls, and its cost is the square of the list's length.
+    temperature falls. Its cost is the square of the list's length, which may be up to 16,384.
 
     Args:
         scores: [..., document].
@@ -54,9 +56,21 @@ def smooth_average_precision(
         arrays = [inputs.numeric(value, name) for name, value in given.items()]
     if len(shapes := {array.shape for array in arrays}) > 1 or () in shapes:
         raise ValueError(f"scores, relevant and present must be lists of one shape, not {shapes}.")
-    if not callers.from_jax(arrays):
-        arrays = [inputs.pad_rows(array.T).T for array in arrays]
-    return callers.call(_smooth, *arrays, temperature)
+    *lists, length = arrays[0].shape
+    if length > _LONGEST_LIST:
+        raise ValueError(
+            f"A list has {length:,} documents, and the limit is {_LONGEST_LIST:,}. Keep its top."
+        )
+    if callers.from_jax(arrays) or not arrays[0].size:
+        return callers.call(_smooth, *arrays, temperature)
+    padded = tuple(inputs.pad_rows(array.reshape(-1, length).T).T for array in arrays)
+    item_bytes = 8 * padded[0].shape[1] ** 2
+    values = batch.map(_of_list, padded, temperature, item_bytes=item_bytes, label="Lists")
+    return values.reshape(lists)[()]
+
+
+def _of_list(columns: tuple[jax.Array, ...], temperature: jax.Array) -> jax.Array:
+    return _smooth(*columns, temperature)
 
 
 @jax.jit

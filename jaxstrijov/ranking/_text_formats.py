@@ -103,10 +103,16 @@ def _trec_record(body: str, topic: bool, place: Place) -> Text:
 
 def read_tab_separated(text: str, path: Path) -> Iterator[Text]:
     """An id, a tab and the text on each line, as in MS MARCO."""
+    if text.startswith("\t"):
+        # As pandas heads its row numbers, which would pass for ids.
+        raise ValueError(f"{Place(path, 1)}: name the columns 'id' and 'text'.")
     for place, line in lines(text, path, _COMMENT_BUT_NO_ID):
-        name, _, rest = line.partition("\t")
-        if len(name.split()) != 1:
-            raise ValueError(f"{place}: expected an id, a tab and a text, but found {line[:40]!r}.")
+        name, tab, rest = line.partition("\t")
+        if not tab or len(name.split()) != 1:
+            raise ValueError(
+                f"{place}: expected an id, a tab and a text, but found {line[:40]!r}. Any other "
+                "table needs a header with 'id' and 'text'."
+            )
         yield Text(name.strip('" '), rest, place)
 
 

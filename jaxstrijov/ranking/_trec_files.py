@@ -60,7 +60,7 @@ def _plain_rows(text: str, path: Path) -> _Rows:
     for place, line in lines(text, path):
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
-            fields = re.split("[,;]", line.rstrip(",;"))
+            fields = re.split("[,;]", line.rstrip(",;\t"))
         if any(fields := [field.strip('" \t') for field in fields]):
             yield place, fields
 

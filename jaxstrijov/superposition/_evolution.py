@@ -59,6 +59,9 @@ class History(NamedTuple):
 
         return pd.DataFrame({"generation": np.arange(len(self.size)) + 1, **self._asdict()})
 
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(index=False, max_rows=60)
+
     def draw(self, axes: "Sequence[Axes]", quality: str = "quality") -> None:
         """Draw quality, size and diversity over the generations on three axes."""
         from matplotlib.ticker import MaxNLocator

@@ -78,7 +78,7 @@ def evolve(
     Formula('x * x')
     """
     settings = settings or Settings()
-    seeds = [grammar.parse(formula) for formula in ([known] if isinstance(known, str) else known)]
+    seeds = grammar.parse_all(known)
     if large := [formula for formula in seeds if formula.size > settings.max_size]:
         raise ValueError(
             f"The known formula {large[0]} has {large[0].size} nodes, but max_size is "

@@ -1,7 +1,7 @@
 """What formulas may be made of."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from jaxstrijov._base import inputs
 from jaxstrijov.superposition import _interpreter
@@ -62,6 +62,12 @@ class Grammar:
             return formula
         return Parser(str(formula), self._columns, self.known).formula()
 
+    def parse_all(self, formulas: str | Formula | Iterable[str | Formula]) -> list[Formula]:
+        """`parse` each of some formulas, or just one."""
+        if isinstance(formulas, str) or not isinstance(formulas, Iterable):
+            return [self.parse(formulas)]
+        return list(map(self.parse, formulas))
+
     def _fits(self, formula: Formula) -> bool:
         for node in formula.nodes:
             if isinstance(node, str):
@@ -73,10 +79,7 @@ class Grammar:
 
     def encode(self, formulas: Iterable[str | Formula]) -> _interpreter.Programs:
         """Turn a list of formulas into the arrays that `evaluate` runs."""
-        parsed: Sequence[Formula] = (
-            [] if isinstance(formulas, str) else [*map(self.parse, formulas)]
-        )
-        if not parsed:
+        if isinstance(formulas, str | Formula) or not (parsed := self.parse_all(formulas)):
             raise ValueError("formulas must be a list of at least one formula.")
         return _interpreter.encode(parsed, self.leaves, self.primitives)
 

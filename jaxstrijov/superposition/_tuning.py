@@ -67,7 +67,8 @@ def tune(
         inputs.number(learning_rate, "learning_rate", 0, strict=True),
     )
     digits = inputs.count(digits, "digits", high=17)
-    tuned = list(map(grammar.parse, [formulas] if isinstance(formulas, str) else formulas))
+    tuned = grammar.parse_all(formulas)
+    inputs.check_aligned(X=X, **{f"shared[{place}]": array for place, array in enumerate(shared)})
     if chosen := [index for index, formula in enumerate(tuned) if formula.constants]:
         programs = grammar.encode([tuned[index] for index in chosen])
         X = leaf_columns(programs, X)

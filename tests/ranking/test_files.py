@@ -125,6 +125,8 @@ def test_a_split_is_chosen_by_name(tmp_path):
         ("beir", "qrels/test.tsv", "qid docid score\n7 2", "line 2: expected 3 fields"),
         ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "no column holds the grade"),
         ("tsv", "queries.tsv", "7\twing\n8 heat", "line 2: expected an id, a tab"),
+        ("tsv", "queries.tsv", '7\t"wing\nheat"', "line 2: expected an id, a tab"),
+        ("tsv", "queries.tsv", "\tnummer\tfrage\n0\t7\twing", "line 1: name the columns"),
     ],
     ids=lambda value: value[:12],
 )

@@ -197,6 +197,8 @@ def test_smooth_average_precision(x64):
         lambda s: ranking.smooth_average_precision(s, relevant), [jax.device_put(scores)], 1
     )
     assert ranking.smooth_average_precision([1, 2], [0, 0]) == 0
+    with pytest.raises(ValueError, match="the limit is 16,384"):
+        ranking.smooth_average_precision(np.ones(10**6), np.ones(10**6))
 
 
 def test_analyzer():
