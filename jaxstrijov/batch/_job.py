@@ -11,13 +11,16 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxstrijov._base.hashing import ByValue
+from jaxstrijov.batch import _hardware
 from jaxstrijov.batch._plan import Plan
 
 _ITEMS = "items"
 # An operation holds its operands and its result at once, and XLA keeps a few of those alive.
 _LIVE_ARRAYS = 4
 # XLA leaves half of AVX-512's width unused, which costs long elementwise loops up to a quarter.
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+# XLA splits an operation over its own threads, which only fight workers that fill the cores.
+_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
 
 class Job(NamedTuple):
@@ -89,15 +92,20 @@ _chunk_jit = functools.partial(jax.jit, _chunk, static_argnames=("job", "side_by
 run_chunk = _chunk_jit()
 
 
+def whole_program(plan: Plan) -> Callable[..., Any]:
+    """`run_chunk` outside any trace, where it may have options for the compiler."""
+    return run_chunk if plan.side_by_side else _for_cpu(2 * plan.workers > _hardware.cores())
+
+
 @functools.cache
-def run_chunk_on_cpu() -> Callable[..., Any]:
-    """`run_chunk` as a whole program, which alone may have options for the compiler."""
+def _for_cpu(cores_are_busy: bool) -> Callable[..., Any]:
+    options = _WIDE_VECTORS | (_ONE_THREAD if cores_are_busy else {})
     try:
-        jax.jit(lambda: 0, compiler_options=_CPU_OPTIONS).lower().compile()
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
     except jax.errors.JaxRuntimeError:
         # XLA's options come and go between releases.
         return run_chunk
-    return _chunk_jit(compiler_options=_CPU_OPTIONS)
+    return _chunk_jit(compiler_options=options)
 
 
 def place(arrays: Any, plan: Plan, *, split: bool) -> Any:

@@ -73,8 +73,7 @@ class _Runner:
             # A JAX array would keep the work on the device where it lies.
             if len(plan.devices) > 1 or callers.from_jax(items):
                 items = _job.place(items, plan, split=True)
-            if run_chunk is None:
-                run_chunk = _job.run_chunk if plan.side_by_side else _job.run_chunk_on_cpu()
+            run_chunk = run_chunk or _job.whole_program(plan)
             return run_chunk(items, self.shared, job, plan.side_by_side, plan.devices)
 
     def fill(self, rows: _pool.Rows, span: range, advance: Callable[[int], None]) -> None:
