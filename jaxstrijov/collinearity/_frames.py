@@ -1,4 +1,4 @@
-"""A diagnosis as tables."""
+"""A diagnosis and a redundancy as tables."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from jaxstrijov.collinearity import _words
 
 if TYPE_CHECKING:
     from jaxstrijov.collinearity._diagnosis import Diagnosis
+    from jaxstrijov.collinearity._redundancy import Redundancy
 
 # A column's main partners: at most this many, each with this share of the first one's part.
 _PARTNERS = 3
@@ -120,3 +121,19 @@ def groups(found: "Diagnosis") -> pd.DataFrame:
             row |= {"nearest the target": names[best], "its r": found.target_correlation[best]}
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def redundancy(found: "Redundancy") -> pd.DataFrame:
+    """A row for each model and threshold."""
+    s0, models = np.ravel(found.s0), np.arange(np.size(found.status))
+    if len(s0) * len(models) != np.size(found.removable):
+        raise ValueError("This is a batch. Take one with jax.tree.map(lambda a: a[0], batch).")
+    return pd.DataFrame(
+        {
+            "model": models.repeat(len(s0)),
+            "s0": np.tile(s0, len(models)),
+            "removable": np.ravel(found.removable),
+            "max_vif": np.repeat(found.max_vif, len(s0)),
+            "stability": np.repeat(found.stability, len(s0)),
+        }
+    )

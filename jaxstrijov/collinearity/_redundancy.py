@@ -1,6 +1,7 @@
 """The redundancy criterion of Katrutsa and Strijov (2015), with a model's VIF and stability."""
 
-from typing import Any, NamedTuple
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import chex
 import jax
@@ -15,11 +16,15 @@ from jaxstrijov._base.status import Status
 from jaxstrijov.collinearity._columns import input_status, unit_columns
 from jaxstrijov.collinearity._removal import remover
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 class Redundancy(Result):
     """How redundant and how collinear each model's selected columns are.
 
     Attributes:
+        s0: The thresholds [s0?].
         removable: d [model?, s0?], as a float. NaN where the model's error starts above s0.
         max_vif: The largest VIF [model?]. Infinite for dependent columns, NaN for an empty model.
         stability: R = ln kappa [model?], likewise.
@@ -27,10 +32,17 @@ class Redundancy(Result):
             nearly dependent ones.
     """
 
+    s0: Array
     removable: Array
     max_vif: Array
     stability: Array
     status: Array
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each model and threshold."""
+        from jaxstrijov.collinearity import _frames
+
+        return _frames.redundancy(self)
 
 
 class _Tally(NamedTuple):
@@ -74,6 +86,7 @@ def _redundancy(table: inputs.Data, coef: jax.Array, s0: jax.Array) -> Redundanc
         # As many columns as rows are dependent at any precision.
         unresolved = (X.dtype != jnp.float64) & jnp.isinf(end.kappa) & (selected.sum() < both.rows)
         return Redundancy(
+            None,
             jnp.where(valid, end.tally.removable, jnp.nan).reshape(s0.shape),
             end.max_vif,
             jnp.log(jnp.where(end.kappa < 1 + rounding, 1, end.kappa)),
@@ -84,7 +97,7 @@ def _redundancy(table: inputs.Data, coef: jax.Array, s0: jax.Array) -> Redundanc
             ),
         )
 
-    return judge(coef) if coef.ndim == 1 else jax.lax.map(judge, coef)
+    return dataclasses.replace(judge(coef) if coef.ndim == 1 else jax.lax.map(judge, coef), s0=s0)
 
 
 def redundancy(X: Any, y: Any, coef: Any, s0: Any = 0.5, *, weights: Any = None) -> Redundancy:

@@ -174,12 +174,18 @@ def removal_order(X: Any, *, weights: Any = None) -> Array:
         weights: [row], such as the counts of a resample.
 
     Returns:
-        [column]: positions, from 0. A JAX caller whose input is not finite gets -1 throughout.
+        [column]: positions, from 0; for a DataFrame, as a Series with the columns' names. A JAX
+        caller whose input is not finite gets -1 throughout.
 
     >>> removal_order([[1, 0, 2], [2, 1, 4], [4, 0, 8], [3, 5, 6]])
     array([2, 1, 0], dtype=int32)
     """
     inputs.check_aligned(X=X, weights=weights)
-    X = inputs.matrix(X, weights)
+    names, X = inputs.column_names(X), inputs.matrix(X, weights)
     weights = inputs.row_weights(weights, X)
-    return callers.call(_removal_order, inputs.pad_rows(X), inputs.pad_rows(weights))
+    order = callers.call(_removal_order, inputs.pad_rows(X), inputs.pad_rows(weights))
+    if names is None or callers.from_jax(order):
+        return order
+    import pandas as pd
+
+    return pd.Series(order, [names[j] for j in order], name="position")

@@ -137,3 +137,13 @@ def test_bad_input(plain, change, message):
     X, y = plain.design("adequate random", 0, exact=False, rows=ROWS)
     with pytest.raises(ValueError, match=message):
         redundancy(**{"X": X, "y": y, "coef": np.ones((6, 50)), "s0": THRESHOLDS} | change)
+
+
+def test_tables_keep_names_models_and_thresholds_apart(plain):
+    X, y = plain.design("adequate correlated", 0.8, exact=False, rows=ROWS)
+    order = removal_order(pd.DataFrame(X).add_prefix("c"))
+    assert list(order.items()) == [(f"c{j}", j) for j in plain.order(X)]
+    coef = models(X, y)
+    row = redundancy(X, y, coef, THRESHOLDS).to_frame().iloc[len(THRESHOLDS) + 2]
+    assert (row["model"], row["s0"]) == (1, THRESHOLDS[2])
+    assert row["removable"] == plain.redundancy(X, y, coef[1], THRESHOLDS[2])
