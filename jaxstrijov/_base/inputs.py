@@ -107,11 +107,12 @@ def matrix(X: Any, *others: Any, batched: bool = False, finite: bool = True) -> 
         X = jnp.asarray(X if isinstance(X, jax.Array) else np.asarray(X), float_dtype(X, others))
         chex.assert_shape(X, (..., None, None) if batched else (None, None))
         return X
+    as_column = "X.to_frame()" if hasattr(X, "to_frame") else "np.reshape(X, (-1, 1))"
     X = numeric(X, "X", finite=finite)
     if X.ndim < 2 or (X.ndim > 2 and not batched):
         raise ValueError(
             f"X must have a row per object and a column per feature, but its shape is {X.shape}."
-            + (" For one feature, pass X.reshape(-1, 1)." if X.ndim == 1 else "")
+            + (f" For one feature, pass {as_column}." if X.ndim == 1 else "")
         )
     if X.size == 0:
         raise ValueError(f"X is empty: its shape is {X.shape}.")

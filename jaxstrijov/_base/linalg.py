@@ -53,17 +53,3 @@ def centre(X: jax.Array, weights: jax.Array) -> Centred:
     # A sum fuses with the subtraction, where a product would store the table once more.
     shift = (jnp.expand_dims(weights / weights.sum(), range(1, X.ndim)) * shifted).sum(axis=0)
     return Centred(shifted - shift[None], origin + shift)
-
-
-def sweep(matrix: jax.Array, pivot: jax.Array, reverse: jax.Array | bool = False) -> jax.Array:
-    """Sweep a symmetric matrix on one index: a rank-one update that `reverse` undoes.
-
-    With the set A swept, block [A, A] holds minus the inverse of that block, [A, rest] the
-    regression coefficients of the rest on A, and [rest, rest] their residual cross-products.
-    """
-    chosen = jnp.arange(len(matrix)) == pivot
-    row = matrix[pivot]
-    # The pivot's row is written, not updated: subtracting would lose digits on a small pivot.
-    rest = jnp.where(chosen[:, None] | chosen[None], 0, matrix)
-    edge = jnp.where(chosen, jnp.where(reverse, 1, -1), row)
-    return rest - edge[:, None] * (edge / row[pivot])[None]

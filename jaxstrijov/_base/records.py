@@ -122,10 +122,14 @@ def _records(lines: list[str], separator: str) -> Iterator[Record]:
     while start < len(lines):
         rest = (f"{lines[number]}\n" for number in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        # The module's limit is too low for a document in a cell, but it is the whole process's.
+        usual = csv.field_size_limit(decoding.MAX_LINE)
         try:
             cells, taken = next(reader), reader.line_num
         except csv.Error:
             cells, taken = [], 0
+        finally:
+            csv.field_size_limit(usual)
         spanned = lines[start : start + taken]
         if not taken or (taken > 1 and _are_rows(spanned, separator, len(cells))):
             cells, taken = list(map(_unquoted, lines[start].split(separator))), 1

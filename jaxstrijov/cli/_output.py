@@ -88,7 +88,7 @@ def _save_plot(result: Any, path: Path) -> None:
 
     result.plot()
     with files.atomic(path) as scratch:
-        plt.savefig(scratch, dpi=150)
+        plt.gcf().savefig(scratch, dpi=150)
     plt.close()
 
 

@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -24,14 +23,3 @@ def test_centring_leaves_a_constant_exactly_zero():
     assert_allclose(mean, np.average(X, axis=0, weights=weights))
     assert_allclose(values[:, 0], X[:, 0] - float(mean[0]))
     assert not values[1:, 1].any()
-
-
-def test_sweeps_give_the_regression_and_can_be_undone():
-    X = np.random.default_rng(0).normal(size=(20, 4))
-    gram, sweep = X.T @ X, jax.jit(linalg.sweep)
-    swept = np.asarray(sweep(sweep(jnp.asarray(gram), 1, False), 0, False))
-    coef, rss, *_ = np.linalg.lstsq(X[:, :2], X[:, 2:])
-    assert_allclose(swept[:2, :2], -np.linalg.inv(gram[:2, :2]))
-    assert_allclose(swept[:2, 2:], coef)
-    assert_allclose(np.diagonal(swept)[2:], rss)
-    assert_allclose(sweep(sweep(swept, 1, True), 0, True), gram)

@@ -202,7 +202,8 @@ def test_stray_quotes_swallow_no_row(read, separator):
 
 
 def test_a_quoted_text_may_hold_lines_that_look_like_rows(read):
-    assert read('ham,"Hello\nwell, bye"\n', header=False)["2"].tolist() == ["Hello\nwell, bye"]
+    for text in ("Hello\nwell, bye", "Hello\nwell, bye" * 20_000):
+        assert read(f'ham,"{text}"\n', header=False)["2"].tolist() == [text]
 
 
 def test_no_seeded_table_loses_a_row(read):
