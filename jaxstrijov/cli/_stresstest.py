@@ -1,5 +1,6 @@
 """`jaxstrijov stresstest`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +8,8 @@ import typer
 
 from jaxstrijov.cli._options import Drop, Json, Out, Seed, Selectors, Tuning, entries
 from jaxstrijov.cli._output import show
+
+_BLOCK = re.compile(r"\s*(?P<name>\w+)\s*:\s*(?P<size>[0-9]{1,18})\s*")
 
 
 def _sweep(text: str) -> Any:
@@ -124,12 +127,11 @@ def _recipe(entry: str) -> str | dict[str, int]:
     """A design's name, or the blocks of NAME:10+NAME:40."""
     if ":" not in entry and "+" not in entry:
         return entry
-    blocks = [block.strip().partition(":") for block in entry.split("+")]
-    if not all(size.isdecimal() for _, _, size in blocks) or len({b[0] for b in blocks}) < len(
-        blocks
-    ):
+    blocks = [_BLOCK.fullmatch(block) for block in entry.split("+")]
+    sizes = {block["name"]: int(block["size"]) for block in blocks if block}
+    if len(sizes) < len(blocks):
         raise ValueError(
             f"Cannot read the mixture {entry!r}. Give each block once, with its number of columns, "
             "as in adequate_redundant:10+inadequate_correlated:40."
         )
-    return {name: int(size) for name, _, size in blocks}
+    return sizes

@@ -10,7 +10,6 @@ from jaxstrijov.selection._paths import Path, elastic_net_path, lars_path, lasso
 from jaxstrijov.selection._qpfs import qpfs_importance
 from jaxstrijov.selection._ridge import ridge
 from jaxstrijov.selection._selectors import SELECTORS, Selector, select, selector
-from jaxstrijov.selection._sparse import ridge_many
 
 __all__ = [
     "SELECTORS",
@@ -31,7 +30,6 @@ __all__ = [
     "qpfs_importance",
     "ridge",
     "ridge_leave_one_out",
-    "ridge_many",
     "select",
     "selector",
     "squared_error",

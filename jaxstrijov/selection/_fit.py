@@ -76,7 +76,8 @@ class Fit(Result):
 
         names = inputs.labels(self.names, self.coef.shape[-1])
         coef = np.reshape(self.coef, (-1, len(names)))
-        index = None if self.models is None else [*self.models] * (len(coef) // len(self.models))
+        has_names = self.models and self.coef.shape[-2:-1] == (len(self.models),)
+        index = np.resize(self.models or (), len(coef)) if has_names else None
         return pd.DataFrame(coef, index, list(names))
 
     def _notebook_table(self) -> "pd.DataFrame":

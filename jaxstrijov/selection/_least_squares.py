@@ -1,4 +1,4 @@
-"""Least squares by the singular value decomposition, which does not square the condition number."""
+"""Least squares by the singular value decomposition, which resolves far more than a Gram matrix."""
 
 import functools
 from typing import Any
@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.inputs import Data
-from jaxstrijov._base.linalg import divide, epsilon, matmul
+from jaxstrijov._base.linalg import divide, epsilon, matmul, root
 from jaxstrijov._base.spread import spreads
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection._fit import Fit, fitted, guarded, labelled
@@ -65,15 +65,38 @@ def _weakest(singular: jax.Array) -> jax.Array:
 def _solution(
     X: jax.Array, y: jax.Array, sizes: jax.Array, extent: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """As `_by_pseudoinverse`, where a long table is first reduced to the triangle of its QR."""
+    """As `_by_pseudoinverse`, where a long table is first reduced to a square one."""
     if is_wide(X):
         return _by_pseudoinverse(X, y, sizes, extent)
-    triangle = jnp.linalg.qr(jnp.column_stack([X, y]), mode="r")
-    inverse, singular = _pseudoinverse(triangle[:, :-1], sizes, extent)
-    coef = matmul(inverse, triangle[:, -1])
+    reduced = _reduced(jnp.vstack([X.T, y]))
+    inverse, singular = _pseudoinverse(reduced[:, :-1], sizes, extent)
+    coef = matmul(inverse, reduced[:, -1])
     # Without Q the residual must pass through the normal equations, which need twice the digits.
     step = matmul(inverse, matmul(matmul(y - matmul(X, coef), X), inverse))
-    return coef + jnp.where(_weakest(singular) ** 2 > LEAST_PIVOT * epsilon(X), step, 0), singular
+    helps = (_weakest(singular) ** 2 > LEAST_PIVOT * epsilon(X)) & jnp.isfinite(step).all()
+    return coef + jnp.where(helps, step, 0), singular
+
+
+def _reduced(columns: jax.Array) -> jax.Array:
+    """Q'[X y] for an orthonormal basis Q of X, from the rows of `columns`.
+
+    The Gram matrix gives it fastest, and QR where that matrix would lose over half the digits.
+    """
+    gram = matmul(columns, columns.T)
+    norms = root(jnp.diagonal(gram)[:-1])
+    unit = divide(1, norms)
+    values, vectors = jnp.linalg.eigh(gram[:-1, :-1] * jnp.outer(unit, unit))
+    target = divide(matmul(gram[-1, :-1] * unit, vectors), root(values))
+    by_gram = jnp.column_stack([root(values)[:, None] * vectors.T * norms[None], target])
+    # Squares must also stay within the range of the dtype.
+    in_range = jnp.isfinite(by_gram).all() & (
+        gram.diagonal().min() > jnp.finfo(gram.dtype).tiny ** 0.5
+    )
+    return jax.lax.cond(
+        in_range & (values[0] > epsilon(gram) ** 0.5 * values[-1]),
+        lambda: by_gram,
+        lambda: jnp.linalg.qr(columns.T, mode="r")[: len(norms)],
+    )
 
 
 @_solution.defjvp

@@ -18,11 +18,12 @@ from jaxstrijov.selection._fit import Fit
 
 def taking_numpy(selectors: Mapping[str, Function], table: Data) -> dict[str, Function]:
     """The selectors for NumPy arrays: one that JAX can trace gets them as JAX arrays."""
+    shapes = [jax.ShapeDtypeStruct(part.shape, part.dtype) for part in (table.X, table.y)]
 
     def adapted(selector: Function) -> Function:
         try:
             with callers.float64():
-                jax.eval_shape(lambda *given: selector(*given), callers.as_key(0), table.X, table.y)
+                jax.eval_shape(lambda *given: selector(*given), callers.as_key(0), *shapes)
         except Exception:
             # Libraries reject tracers in many ways. A real fault shows again in plain Python.
             return selector

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxstrijov._base.linalg import divide, epsilon, matmul, root, sweep
+from jaxstrijov._base.linalg import divide, epsilon, matmul, root
 from jaxstrijov.selection._moments import Moments, Tall, Wide
 
 # Rounding errors in moments and their sweeps reach a few tens of units in the last place.
@@ -45,7 +45,8 @@ class ActiveSet(NamedTuple):
     """The swept system. An entry's meaning depends on whether its column is active.
 
     Attributes:
-        factor: The swept Gram matrix, or a `Block`.
+        factor: A `Block`, or the swept Gram matrix: minus the inverse between active columns, the
+            regression coefficients from them to the rest, and the rest's residual covariance.
         active: Which columns are in the model.
         response: The least-squares coefficient, or else the covariance with the residual.
         pivots: Minus the inverse's diagonal, or else the variance that the model leaves.
@@ -113,19 +114,24 @@ def error_changes(state: ActiveSet) -> jax.Array:
 
 def toggle(system: System, state: ActiveSet, column: jax.Array) -> tuple[ActiveSet, jax.Array]:
     """Move a column in or out. Also returns its swept row, with which `carry` follows along."""
-    leaving = state.active[column]
-    factor: jax.Array | Block
-    if isinstance(state.factor, Block):
+    leaving, chosen = state.active[column], jnp.arange(len(state.active)) == column
+    factor = state.factor
+    if isinstance(factor, Block):
         assert isinstance(system.moments, Wide)
-        factor, row = _toggle_block(system.moments, system.ridge, state.factor, column, leaving)
+        factor, row = _toggle_block(system.moments, system.ridge, factor, column, leaving)
     else:
-        factor, row = sweep(state.factor, column, leaving), state.factor[column]
-    chosen, pivot = jnp.arange(len(row)) == column, row[column]
+        # XLA stores a quotient. It would read a plain row anew at each use, and so copy the matrix.
+        row = factor[column] / (state.size >= 0).astype(factor.dtype)
+    edge, pivot = jnp.where(chosen, jnp.where(leaving, 1, -1), row), row[column]
+    ratios = edge / pivot
+    if not isinstance(factor, Block):
+        # The pivot's row is written, not updated: subtracting would lose digits on a small pivot.
+        factor = jnp.where(chosen[:, None] | chosen[None], 0, factor) - edge[:, None] * ratios[None]
     moved = ActiveSet(
         factor,
         state.active ^ chosen,
         carry(state.response, row, column, leaving),
-        jnp.where(chosen, -1 / pivot, state.pivots - row * (row / pivot)),
+        jnp.where(chosen, -1 / pivot, state.pivots - row * ratios),
         state.error - state.response[column] * (state.response[column] / pivot),
         state.size + jnp.where(leaving, jnp.int32(-1), jnp.int32(1)),
     )

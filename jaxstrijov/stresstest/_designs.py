@@ -78,7 +78,7 @@ def draw(key: jax.Array, sampler: Partial, snr: jax.Array) -> Sample:
 def outline(design: Design) -> Sample:
     """The shapes of a design's data sets."""
     with callers.float64():
-        return jax.eval_shape(draw, callers.as_key(0), design.sampler, design.snr)
+        return jax.eval_shape(draw, callers.as_key(0), callers.afresh(design.sampler), design.snr)
 
 
 def checked_snr(snr: Any) -> float:

@@ -1,5 +1,6 @@
 """The selectors of a run: ours by name, and the user's own in JAX or in plain Python."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -41,7 +42,7 @@ class Entrants:
         rows, features = outline(design).X.shape
         traceable = self._in_jax(rows, features)
         plain = {name: one for name, one in self.selectors.items() if name not in traceable}
-        shared = design.sampler, design.snr, s0
+        shared = callers.afresh(design.sampler), design.snr, s0
         run = functools.partial(batch.replicates, seed=key, label=label)
 
         parts = []
@@ -53,7 +54,8 @@ class Entrants:
         if plain:
             in_python = functools.partial(_in_python, plain, self.errors)
             parts.append((plain, run(in_python, replicates, *shared, jit=False)))
-        return merged(self.selectors, parts, axis=1)
+        scores = merged(self.selectors, parts, axis=1)
+        return dataclasses.replace(scores, selectors=tuple(self.selectors))
 
 
 def _in_jax(selectors: Mapping[str, Function], rows: int, features: int) -> dict[str, Function]:

@@ -11,9 +11,10 @@ import numpy as np
 from jax.tree_util import Partial
 
 from jaxstrijov import collinearity, selection
-from jaxstrijov._base import callers, inputs
+from jaxstrijov._base import callers
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.hashing import ByValue
+from jaxstrijov._base.inputs import Names
 from jaxstrijov._base.linalg import matmul
 from jaxstrijov._base.results import Result, static
 from jaxstrijov._base.selectors import Function, Selectors, named
@@ -64,7 +65,7 @@ class Scores(Result):
     cp: Array
     bic: Array
     f_test: Array
-    selectors: inputs.Names | None = static(default=None)
+    selectors: Names = static(default=())
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each replicate and selector. With several s0, `removable` holds lists."""
@@ -74,8 +75,8 @@ class Scores(Result):
         rows = np.size(self.status)
         if len(columns["removable"]) > rows:
             columns["removable"] = columns["removable"].reshape(rows, -1).tolist()
-        names = self.selectors or range(np.shape(self.status)[-1])
-        index = pd.Index(np.resize(names, rows), name="selector")
+        has_names = np.shape(self.status)[-1:] == (len(self.selectors),)
+        index = pd.Index(np.resize(self.selectors, rows), name="selector") if has_names else None
         status = [Status(code).name for code in np.ravel(self.status)]
         return pd.DataFrame({"status": status, **columns}, index)
 

@@ -1,8 +1,12 @@
+import contextlib
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from jaxstrijov import stresstest
+from jaxstrijov.cli._stresstest import _recipe
 
 
 @pytest.fixture
@@ -49,6 +53,8 @@ def test_select_finds_the_feature_and_keeps_its_name_as_text(command, table, tmp
         ("stresstest --k high", "--k takes numbers"),
         ("stresstest --rows 4", "fewer rows (4) than folds (5)"),
         ("stresstest --designs adequate_random:x+b", "Cannot read the mixture"),
+        ("stresstest --features 5001", "from 1 to 5,000"),
+        ("stresstest --rows 2000001", "from 3 to 2,000,000"),
         ("stresstest --paper --k 0.5", "--paper leaves no choice of --k"),
         ("stresstest --like TABLE", "--like needs --target"),
         ("stresstest --like TABLE --target z", "'z'"),
@@ -62,6 +68,19 @@ def test_bad_input_gets_one_message(command, table, words, message):
     assert result.exit_code == 2
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+def test_a_mixture_reads_back_from_its_name_and_a_damaged_one_is_never_misread():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        names = rng.permutation(stresstest.DESIGNS)[: rng.integers(2, 5)].tolist()
+        blocks = {name: int(rng.integers(2, 13)) for name in names}
+        text = stresstest.mixture(blocks).name
+        assert _recipe(text) == _recipe(text.replace(":", " : ").replace("+", " + ")) == blocks
+        place = rng.integers(len(text) + 1)
+        damaged = text[:place] + rng.choice([*"+:-. e²٣\0"]) + text[place:]
+        with contextlib.suppress(ValueError):
+            assert stresstest.mixture(_recipe(damaged)).name == text
 
 
 def test_a_missing_value_is_named_by_its_line(command, tmp_path):

@@ -45,6 +45,26 @@ def test_weighted_fits_equal_scikit_learn(name, features):
     np.testing.assert_allclose(fit.predict(X), peer.predict(X), atol=1e-8)
 
 
+@pytest.mark.parametrize("name", FITS)
+@pytest.mark.parametrize("features", [6, 80])
+def test_fits_ignore_row_order_padding_and_offsets(name, features):
+    for seed in range(5):
+        (X, y), order = table(40, features, seed), np.random.default_rng(seed).permutation(40)
+        moved = FITS[name](X[order] + 1000, y[order] - 50, 0.1, weights=order < 30)
+        np.testing.assert_allclose(moved.coef, FITS[name](X[:30], y[:30], 0.1).coef, atol=1e-9)
+
+
+@pytest.mark.parametrize("gap", 10.0 ** -np.arange(1, 11))
+def test_least_squares_keeps_its_digits_as_two_columns_close_in(gap):
+    """Its two reductions, and the refinement, each serve a part of this range."""
+    X, _ = table()
+    X[:, 3] = X[:, 0] + gap * X[:, 3]
+    truth = np.arange(1.0, 7)
+    for unit in (1e-170, 1, 1e170):
+        found = selection.least_squares(unit * X, unit * (X @ truth)).coef
+        np.testing.assert_allclose(found, truth, atol=3e-14 / gap)
+
+
 @pytest.mark.parametrize(
     ("name", "degree", "digits"),
     [
@@ -151,6 +171,9 @@ def test_column_names_are_kept_and_matched():
     fit = selection.lasso(frame, y, 0.5)
     assert fit.selected == tuple(frame.columns[fit.coef != 0])
     assert list(fit.to_frame()) == list("abcdef")
+    assert "<th>intercept</th>" in fit._repr_html_()
+    several = selection.ridge(frame, pd.DataFrame({"up": y, "down": -y}), 0.1).to_frame()
+    assert several.loc["up", "a"] == -several.loc["down", "a"] > 0
     np.testing.assert_allclose(fit.predict(frame[list("fedcba")]), fit.predict(X))
     with pytest.raises(ValueError, match=r"lacks columns.*'f'"):
         fit.predict(frame[list("abcde")])

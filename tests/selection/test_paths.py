@@ -60,6 +60,46 @@ def test_optimality_holds_at_and_between_all_knots(method, rows, features):
         assert worst < 1e-8, KINDS[i // 8]
 
 
+@pytest.mark.parametrize("features", [6, 80])
+def test_single_fits_are_optimal_on_awkward_tables(features):
+    rng = np.random.default_rng(10)
+    for kind in KINDS * 4:
+        X, y = awkward(rng, kind, 30, features)
+        penalty, ridge = 10 ** rng.uniform(-3, -1, 2)
+        fits = {
+            (0, 0): selection.least_squares(X, y),
+            (0, ridge): selection.ridge(X, y, ridge),
+            (penalty, 0): selection.lasso(X, y, penalty),
+            (penalty, ridge): selection.elastic_net(X, y, penalty, ridge),
+        }
+        for penalties, fit in fits.items():
+            assert violation(X, y, fit.coef, *penalties) < 1e-8, (kind, penalties)
+
+
+@pytest.mark.parametrize("path_of", [selection.lasso_path, selection.lars_path])
+def test_a_path_follows_the_scale_and_ignores_row_order_and_padding(path_of):
+    rng = np.random.default_rng(11)
+    for kind in ("plain", "near copies", "scales", "constant") * 3:
+        X, y = awkward(rng, kind, 40, 10)
+        order, (unit, target_unit) = rng.permutation(50), 10 ** rng.uniform(-9, 9, 2)
+        more_X, more_y = np.r_[X, 7 * X[:10]][order], np.r_[y, y[:10] + 9][order]
+        moved, path = (
+            path_of(unit * more_X, target_unit * more_y, weights=order < 40),
+            path_of(X, y),
+        )
+        np.testing.assert_allclose(moved.penalties / unit / target_unit, path.penalties, rtol=1e-6)
+        np.testing.assert_allclose(moved.coef * unit / target_unit, path.coef, rtol=1e-5)
+
+
+def test_a_path_is_a_table_and_a_picture_with_the_columns_names():
+    X, y = awkward(np.random.default_rng(12), "exact", 40, 10)
+    path = selection.lasso_path(pd.DataFrame(X).add_prefix("_c"), y, max_steps=10**12)
+    np.testing.assert_allclose(path.to_frame().loc[0.0, ["_c0", "_c9"]], [1, 0], atol=1e-12)
+    assert "<th>_c9</th>" in path._repr_html_()
+    [ax] = path.plot()
+    assert {text.get_text() for text in ax.get_legend().get_texts()} == {"_c0", "_c1", "_c2"}
+
+
 def test_three_tied_columns_enter_at_one_knot():
     path = selection.lasso_path(np.eye(3), np.ones(3), intercept=False)
     assert path.length == 2

@@ -170,7 +170,9 @@ def test_qpfs_solves_its_quadratic_programme_and_refits_the_leaders():
         constraints={"type": "eq", "fun": lambda a: a.sum() - 1},
         tol=1e-14,
     ).x
-    np.testing.assert_allclose(selection.qpfs_importance(X, y), expected, atol=1e-6)
+    importance = selection.qpfs_importance(pd.DataFrame(X).add_prefix("c"), y)
+    np.testing.assert_allclose(importance, expected, atol=1e-6)
+    assert importance.idxmax() == f"c{expected.argmax()}"
     coef = everyone(X, y)["qpfs"]
     kept = np.argsort(-expected)[: np.count_nonzero(coef)]
     np.testing.assert_allclose(coef[kept], linear_model.LinearRegression().fit(X[:, kept], y).coef_)
@@ -196,6 +198,17 @@ def test_selectors_do_not_depend_on_units():
     rescaled = everyone((X + 100) * units, 1e-8 * y + 1e-6)
     for name, coef in everyone(X, y).items():
         np.testing.assert_allclose(rescaled[name] * units / 1e-8, coef, atol=1e-8, err_msg=name)
+
+
+def test_row_order_changes_only_the_folds():
+    order = np.random.default_rng(0).permutation(ROWS)
+    for seed in range(5):
+        X, y = table(seed)
+        moved = X[order], y[order]
+        np.testing.assert_allclose(everyone(*moved)["genetic"], everyone(X, y)["genetic"])
+        np.testing.assert_allclose(
+            selection.qpfs_importance(*moved), selection.qpfs_importance(X, y), atol=1e-12
+        )
 
 
 def test_rows_of_weight_zero_change_nothing():
