@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxstrijov._base import inputs
 from jaxstrijov.ranking._collection import Collection
 from jaxstrijov.ranking._leaves import LEAVES, leaf_values
 from jaxstrijov.ranking._measures import Judged, judge, offsets
 from jaxstrijov.ranking._postings import example_rows, group_codes
+from jaxstrijov.ranking._stretches import whole_stretches
 
 # Each level of sums is padded to blocks of this many, so that one small loop does them all.
 SUM_BLOCK = 1024
@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
     """The candidates of some collections' queries, query by query and by descending id.
 
     Attributes:
-        points: [point, leaf], padded to a bucket with copies.
+        points: [point, leaf], padded with copies to whole stretches.
         levels: For each level [sum, 2], the two rows of the table that each sum adds.
         rows: [candidate], the row that holds its score.
         documents: [candidate], the document's position in its collection.
@@ -82,7 +82,7 @@ def find_candidates(collections: Sequence[Collection]) -> Candidates:
     whole = _Part(*map(np.concatenate, zip(*parts, strict=True)))
     # Where no query matches anything, one point stands in, so that no array is empty.
     points = whole.points if len(whole.points) else np.ones((1, len(LEAVES)))
-    points = np.pad(points, [(0, inputs.bucket(len(points)) - len(points)), (0, 0)], "edge")
+    points = whole_stretches(points)
     counts = whole.postings_per_candidate
     candidate = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     levels, rows = _pair_up(candidate, whole.posting_point, len(points))

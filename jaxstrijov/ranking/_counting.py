@@ -12,7 +12,8 @@ import jax.numpy as jnp
 
 from jaxstrijov import superposition
 from jaxstrijov.ranking._candidates import QTF, SUM_BLOCK
-from jaxstrijov.ranking._layout import Crowds, Layout, Tiling
+from jaxstrijov.ranking._layout import HITS_PER_STEP, Crowds, Layout, Tiling
+from jaxstrijov.ranking._stretches import STRETCH
 
 
 def count_ranks(teams: superposition.Programs, layout: Layout) -> tuple[jax.Array, jax.Array]:
@@ -22,7 +23,7 @@ def count_ranks(teams: superposition.Programs, layout: Layout) -> tuple[jax.Arra
     table, finite = _values(programs, layout)
     table = _with_sums(table, layout).astype(jnp.float32)
     own = _take(table, layout.hit_row)
-    ranks = _count_loners(table, own, layout.loners, layout.hit_position)
+    ranks = _count_loners(table, own, layout)
     if layout.crowds is not None:
         ranks = _count_crowds(table, own, layout.crowds, ranks)
     return ranks.reshape(-1, len(finite)).T.reshape(*shape, -1), finite.reshape(shape)
@@ -34,18 +35,18 @@ def _take(array: jax.Array, index: jax.Array) -> jax.Array:
 
 def _values(programs: superposition.Programs, layout: Layout) -> tuple[jax.Array, jax.Array]:
     """The table [row, formula] of values and then minus infinity, and which are finite."""
-    stretches, _, points = layout.leaves.shape
     programs = programs.with_constants(programs.constants.astype(layout.leaves.dtype))
 
-    def fill(table: jax.Array, stretch: jax.Array) -> tuple[jax.Array, jax.Array]:
-        leaves = layout.leaves[stretch]
+    def fill(
+        stretch: jax.Array, so_far: tuple[jax.Array, jax.Array]
+    ) -> tuple[jax.Array, jax.Array]:
+        (table, finite), leaves = so_far, layout.leaves[stretch]
         values = superposition.evaluate(programs, leaves.T) * leaves[None, QTF]
-        table = jax.lax.dynamic_update_slice_in_dim(table, values.T, stretch * points, 0)
-        return table, (jnp.abs(values) <= layout.largest).all(axis=1)
+        table = jax.lax.dynamic_update_slice_in_dim(table, values.T, stretch * STRETCH, 0)
+        return table, finite & (jnp.abs(values) <= layout.largest).all(axis=1)
 
     blank = jnp.full((layout.rows, len(programs.steps)), -jnp.inf, layout.leaves.dtype)
-    table, finite = jax.lax.scan(fill, blank, jnp.arange(stretches))
-    return table, finite.all(axis=0)
+    return jax.lax.fori_loop(0, layout.stretches, fill, (blank, jnp.ones(blank.shape[1], bool)))
 
 
 def _with_sums(table: jax.Array, layout: Layout) -> jax.Array:
@@ -54,17 +55,16 @@ def _with_sums(table: jax.Array, layout: Layout) -> jax.Array:
     def add(step: jax.Array, table: jax.Array) -> jax.Array:
         left, right = layout.pairs[step].T
         sums = _take(table, left) + _take(table, right)
-        return jax.lax.dynamic_update_slice_in_dim(table, sums, layout.points + step * SUM_BLOCK, 0)
+        start = layout.stretches * STRETCH + step * SUM_BLOCK
+        return jax.lax.dynamic_update_slice_in_dim(table, sums, start, 0)
 
     return jax.lax.fori_loop(0, layout.sum_steps, add, table)
 
 
-def _count_loners(
-    table: jax.Array, own: jax.Array, loners: Tiling, position: jax.Array
-) -> jax.Array:
+def _count_loners(table: jax.Array, own: jax.Array, layout: Layout) -> jax.Array:
     """One more than the loners that beat each hit. Of equal scores, the earlier one wins."""
-    width = loners.rows.shape[1]
-    hit_block, hit_place = position // width, position % width
+    loners, width = layout.loners, layout.loners.rows.shape[1]
+    hit_block, hit_place = layout.hit_position // width, layout.hit_position % width
     # To exceed this is to reach `own`. A CPU takes the numbers nearest to zero for zero.
     below = jnp.minimum(jnp.nextafter(own, -jnp.inf), own - jnp.finfo(own.dtype).tiny)
 
@@ -73,11 +73,20 @@ def _count_loners(
         bar = jnp.where(earlier[..., None], _take(below, group), _take(own, group))
         return _total(scores[:, place, None] > bar for place in range(width))
 
-    # In a hit's own block, the tiles miss the ties that come before it.
-    before = jnp.arange(width)[None, None] < hit_place[..., None]
-    rivals = jnp.where(before, _take(loners.rows, hit_block), len(table) - 1)
-    ties = _total(_take(table, rivals[..., place]) == own for place in range(width))
-    return _over_tiles(table, loners, beaten, 1 + ties)
+    def add_ties(step: jax.Array, ranks: jax.Array) -> jax.Array:
+        """In a hit's own block, the tiles miss the ties that come before it."""
+        groups = HITS_PER_STEP // own.shape[1]
+        block, place, score = (
+            jax.lax.dynamic_slice_in_dim(array, step * groups, groups)
+            for array in (hit_block, hit_place, own)
+        )
+        before = jnp.arange(width)[None, None] < place[..., None]
+        rivals = _take(table, jnp.where(before, _take(loners.rows, block), len(table) - 1))
+        ties = _total(rivals[:, :, rival] == score for rival in range(width))
+        return jax.lax.dynamic_update_slice_in_dim(ranks, 1 + ties, step * groups, 0)
+
+    ranks = jax.lax.fori_loop(0, layout.hit_steps, add_ties, jnp.ones(own.shape, jnp.int32))
+    return _over_tiles(table, loners, beaten, ranks)
 
 
 def _count_crowds(table: jax.Array, own: jax.Array, crowds: Crowds, ranks: jax.Array) -> jax.Array:

@@ -8,10 +8,12 @@ import functools
 import itertools
 from collections.abc import Sequence
 
+import jax
 import numpy as np
 
 from jaxstrijov import superposition
-from jaxstrijov.ranking._leaves import GRAMMAR, LEAVES, leaf_values, parse
+from jaxstrijov.ranking._leaves import GRAMMAR, LEAVES, leaf_values
+from jaxstrijov.ranking._stretches import in_stretches, values_at
 from jaxstrijov.superposition import Formula
 
 # Scores are float32, and are added up over the terms.
@@ -67,9 +69,9 @@ def _grid(fine: bool) -> np.ndarray:
     return np.stack(np.broadcast_arrays(*(leaves[name] for name in LEAVES)), axis=-1)
 
 
-def _values(formulas: Sequence[Formula], grid: np.ndarray) -> np.ndarray:
-    values = superposition.evaluate(GRAMMAR.encode(formulas), grid.reshape(-1, len(LEAVES)))
-    return values.reshape(-1, *grid.shape[:-1])
+@functools.cache
+def _fine_stretches() -> list[jax.Array]:
+    return in_stretches(_grid(fine=True).reshape(-1, len(LEAVES)))
 
 
 def _breaches(values: np.ndarray) -> list[np.ndarray]:
@@ -96,7 +98,8 @@ def engine_objection(formula: str | Formula) -> str | None:
     'it falls as tf grows near tf = 3, length = 0.0001 and y = 0.1'
     """
     grid = _grid(fine=True)
-    for rule, broken in zip(_RULES, _breaches(_values([parse(formula)], grid)), strict=True):
+    values = values_at(formula, _fine_stretches())[: grid[..., 0].size].reshape(1, *grid.shape[:-1])
+    for rule, broken in zip(_RULES, _breaches(values), strict=True):
         if broken.any():
             at = dict(zip(LEAVES, grid[tuple(np.argwhere(broken[0])[0])], strict=True))
             place = "tf = {tf:g}, length = {length:.3g} and y = {y:.3g}".format(**at)
@@ -106,8 +109,9 @@ def engine_objection(formula: str | Formula) -> str | None:
 
 def probe(formulas: Sequence[Formula], engine_rules: bool = True) -> np.ndarray:
     """A probe for `superposition.evolve`, to which a constant factor makes no difference."""
-    values = _values(formulas, _grid(fine=False))
-    rows = values.reshape(len(formulas), -1)
+    grid = _grid(fine=False)
+    rows = superposition.evaluate(GRAMMAR.encode(formulas), grid.reshape(-1, len(LEAVES)))
+    values = rows.reshape(-1, *grid.shape[:-1])
     with np.errstate(all="ignore"):
         if not engine_rules:
             # Only what is not finite on the data is ruled out, and the fitness sees to that.

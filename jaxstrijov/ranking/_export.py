@@ -56,6 +56,15 @@ def to_jax(formula: str | Formula) -> Callable[..., jax.Array]:
     """
     parsed = parse(formula)
 
+    @jax.jit
+    def compute(*counts: jax.Array) -> jax.Array:
+        arrays = jnp.broadcast_arrays(*(1.0 * count for count in counts))
+        present = arrays[0] > 0
+        # Ones stand in for an absent term, so that neither its value nor its gradient is NaN.
+        tf, length, df, cf, qtf, size, average = (jnp.where(present, array, 1) for array in arrays)
+        leaves = leaf_values(jnp, tf=tf, length=length / average, df=df, cf=cf, qtf=qtf, size=size)
+        return jnp.where(present, qtf * parsed(**leaves), 0)
+
     def score(
         *,
         tf: Any,
@@ -69,12 +78,7 @@ def to_jax(formula: str | Formula) -> Callable[..., jax.Array]:
         if cf is None and {"cf", "burst"} & set(parsed.leaves):
             raise ValueError(f"{parsed} needs cf, the term's count in the collection.")
         counts = (tf, doc_length, df, df if cf is None else cf, qtf, size, average_length)
-        arrays = jnp.broadcast_arrays(*(1.0 * jnp.asarray(count) for count in counts))
-        present = arrays[0] > 0
-        # Ones stand in for an absent term, so that neither its value nor its gradient is NaN.
-        tf, length, df, cf, qtf, size, average = (jnp.where(present, array, 1) for array in arrays)
-        leaves = leaf_values(jnp, tf=tf, length=length / average, df=df, cf=cf, qtf=qtf, size=size)
-        return jnp.where(present, qtf * parsed(**leaves), 0)
+        return compute(*(float(c) if isinstance(c, int) else jnp.asarray(c) for c in counts))
 
     return score
 

@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 import jax
 import numpy as np
 
-from jaxstrijov import batch, superposition
+from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.ranking import _measures
 from jaxstrijov.ranking._candidates import find_candidates
 from jaxstrijov.ranking._collection import Collection, as_collections, one_collection
 from jaxstrijov.ranking._counting import count_ranks
-from jaxstrijov.ranking._layout import STRETCH, Layout, lay_out
+from jaxstrijov.ranking._layout import LEAST_HITS, Layout, lay_out
 from jaxstrijov.ranking._leaves import GRAMMAR, parse
 from jaxstrijov.ranking._measures import FITNESS, Measures, checked_depth
 from jaxstrijov.ranking._runs import Run
+from jaxstrijov.ranking._stretches import in_stretches, values_at
 from jaxstrijov.superposition import Formula
 
 # Counting costs relevant times candidates. Beyond this many relevant, sorting is quicker.
@@ -62,7 +63,7 @@ class Scorer:
         If they are too `few` to repay the compilation of the count, sorting gives the same ranks.
         """
         ranked = self._sorted if few or self.sorts else self._counted
-        teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + 1) // self.lanes, 2)
+        teams = max(_RANKS_AT_ONCE // (len(self.judged.hits) + LEAST_HITS) // self.lanes, 2)
         means = np.empty(len(formulas))
         for start in range(0, len(formulas), teams * self.lanes):
             block = slice(start, start + teams * self.lanes)
@@ -96,17 +97,11 @@ class Scorer:
 
     @functools.cached_property
     def _stretches(self) -> list[jax.Array]:
-        """The points in pieces of one shape, so that every collection shares a compilation."""
-        points: np.ndarray = self.candidates.points.astype(self.dtype)
-        points = np.pad(points, [(0, -len(points) % STRETCH), (0, 0)], "edge")
-        return jax.device_put(np.split(points, len(points) // STRETCH))
+        return in_stretches(self.candidates.points.astype(self.dtype))
 
     def scores(self, formula: str | Formula) -> np.ndarray:
         """A formula's float32 score for every candidate, bit for bit as the count sees it."""
-        programs = GRAMMAR.encode([formula])
-        with callers.float64():
-            values = [superposition.evaluate(programs, points) for points in self._stretches]
-        return self.candidates.scores(np.hstack(values)[0, : len(self.candidates.points)])
+        return self.candidates.scores(values_at(formula, self._stretches))
 
 
 _SCORERS: "weakref.WeakKeyDictionary[Collection, Scorer]" = weakref.WeakKeyDictionary()
