@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ PACKAGES = (
     "collinearity selection stresstest logistic samplesize superposition ranking features batch "
     "sklearn"
 )
+PLAIN = r"[-\w'., ()]{0,24}"
 PREAMBLE = """# API reference
 
 Every public name, with the first line of its docstring. `help(name)` has the arguments, shapes,
@@ -21,19 +23,30 @@ and has `to_frame()` and `plot()`.
 """
 
 
+def constant(value: Any) -> str:
+    """A number itself, and anything else by its class."""
+    return f"{value:,}" if isinstance(value, int) else f"A `{type(value).__name__}`."
+
+
+def signature(function: Any) -> str:
+    """A function's arguments without their types. A default that is no plain value is `...`."""
+    arguments = []
+    for argument in inspect.signature(function).parameters.values():
+        default = argument.default
+        if default is not argument.empty and not re.fullmatch(PLAIN, repr(default)):
+            default = ...
+        arguments.append(argument.replace(annotation=argument.empty, default=default))
+    return str(inspect.Signature(arguments)).replace("Ellipsis", "...").replace("'", '"')
+
+
 def entry(name: str, value: Any) -> str:
-    """One row: a function with its arguments' names, a class with its members, or a constant."""
+    """One row: a function with its arguments, a class with its members, or a constant."""
     if not callable(value):
         names = isinstance(value, tuple) or hasattr(value, "keys")
-        return f"| `{name}` | {', '.join(value) if names else 'A constant.'} |"
+        return f"| `{name}` | {', '.join(value) if names else constant(value)} |"
     summary = (inspect.getdoc(value) or "").split("\n")[0].replace("|", r"\|")
     if not inspect.isclass(value):
-        arguments = inspect.signature(value).parameters.values()
-        names = (
-            "*" * (a.kind is a.VAR_POSITIONAL) + "**" * (a.kind is a.VAR_KEYWORD) + a.name
-            for a in arguments
-        )
-        return f"| `{name}({', '.join(names)})` | {summary} |"
+        return f"| `{name}{signature(value)}` | {summary} |"
     members = dict.fromkeys([*inspect.get_annotations(value), *vars(value)])
     public = [f"`{member}`" for member in members if not member.startswith(("_", "set_"))]
     return f"| `{name}` | {summary}{' Has ' + ', '.join(public) + '.' if public else ''} |"
