@@ -66,7 +66,7 @@ def features(
 
     columns: dict[str, Any] = {"target": target, "drop": drop, "header": not no_header}
     read_series = functools.partial(features.read_series, file, **columns)
-    read_objects = functools.partial(features.read_objects, series=series, **columns)
+    read_objects: Any = functools.partial(features.read_objects, series=series, **columns)
     names = list(dict.fromkeys(entries(primitives))) or None
     settings = {"primitives": names, "task": task, "method": method, "steps": steps}
     if model is not None:

@@ -1,13 +1,11 @@
 """The dates of one long series: they must be evenly spaced, and a forecast continues them."""
 
-import contextlib
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
-from pandas.tseries.frequencies import to_offset
 
 # Months and years differ in length by less than this factor, and a missing row adds more.
 _UNEVEN = 1.25
@@ -30,25 +28,28 @@ class Calendar(NamedTuple):
 
 
 def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
-    """A column as dates, or None if it holds anything else.
+    """A column as dates, with NaT for a cell that is none, or None if most cells are none.
 
     Where day and month could stand either way, the reading with the more even steps is taken.
     """
-    if column.isna().any():
-        return None
+    ends = column.iloc[[0, -1]].astype(str)
     with warnings.catch_warnings():
         # pandas warns when a date can only be read in the other order.
         warnings.simplefilter("ignore", UserWarning)
-        guessed = [guess_datetime_format(str(column.iloc[0]), first) for first in (False, True)]
-    readings = []
-    for form in dict.fromkeys(["ISO8601", *filter(None, guessed), *_MONTHS]):
-        with contextlib.suppress(ValueError, TypeError):
-            dates = pd.DatetimeIndex(pd.to_datetime(column, format=form, utc=True))
-            zoned = "%z" in (guessed[0] or "")
-            readings.append(dates if zoned else dates.tz_localize(None))
-    return min(
-        readings, key=lambda dates: np.abs(np.diff(dates.asi8, 2)).max(initial=0), default=None
-    )
+        guessed = [guess_datetime_format(str(end), way) for end in ends for way in (False, True)]
+    forms = dict.fromkeys(["ISO8601", *filter(None, guessed), *_MONTHS])
+
+    def read(cells: pd.Series, form: str) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(pd.to_datetime(cells, "coerce", format=form, utc=True))
+
+    def flaws(dates: pd.DatetimeIndex) -> tuple[int, int]:
+        return dates.isna().sum(), np.abs(np.diff(dates.dropna().asi8, 2)).max(initial=0)
+
+    readings = (read(column, form) for form in forms if read(ends, form).notna().any())
+    dates = min(readings, key=flaws, default=None)
+    if dates is None or dates.isna().mean() > 1 / 2:
+        return None
+    return dates if any("%z" in form for form in forms) else dates.tz_localize(None)
 
 
 def check_oldest_first(dates: pd.DatetimeIndex) -> None:
@@ -67,8 +68,8 @@ def calendar(series: Any) -> Calendar | None:
     if not isinstance(dates, pd.DatetimeIndex) or len(dates) < _FEWEST_DATES:
         return None
     check_oldest_first(dates)
-    if frequency := dates.freq or pd.infer_freq(dates):
-        return Calendar(dates[-1], to_offset(frequency))
+    if (step := dates.freq or pd.DatetimeIndex(dates, freq="infer").freq) is not None:
+        return Calendar(dates[-1], step)
     steps = np.diff(dates.asi8)
     usual = max(np.median(steps), 1)
     worst = int(np.abs(steps - usual).argmax())

@@ -111,7 +111,10 @@ class Extractor:
             if dense is None:
                 single = any(part.dtype == np.float32 for part in parts)
                 shape = _objects.count(fields), self.spans[-1].stop
-                dense = np.empty(shape, np.float32 if single else np.float64)
+                dtype = np.dtype(np.float32 if single else np.float64)
+                needed = shape[0] * shape[1] * dtype.itemsize
+                batch.require_memory(needed, f"The design of {shape[0]:,} objects", on_host=True)
+                dense = np.empty(shape, dtype)
             for span, part in zip(self.spans, parts, strict=True):
                 dense[rows, span] = part
         return scipy.sparse.vstack(sparse, "csr") if sparse else dense

@@ -7,7 +7,8 @@ import pandas as pd
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.tables import find_column, read_table, split_target
-from jaxstrijov.features import _dates
+from jaxstrijov._base.text import listed
+from jaxstrijov.features import _dates, _kinds
 from jaxstrijov.features._archives import Labelled, read_archive
 from jaxstrijov.features._model import Model
 
@@ -68,17 +69,26 @@ def read_series(
     """
     table = _table(path, target, header)
     kept, _ = split_target(table, None, drop)
-    numbers = kept if kept.shape[1] == 1 else kept.select_dtypes("number")
-    if target is None and numbers.shape[1] != 1:
-        raise ValueError("Name the column to forecast with --target.")
-    series = numbers.iloc[:, 0] if target is None else kept[find_column(kept, target)]
+    if target is None:
+        numbers = [name for name in kept if _kinds.of_column(kept[name]) == "number"]
+        if len(candidates := numbers or list(kept)) > 1:
+            names = listed([repr(name) for name in candidates])
+            raise ValueError(f"Name the column to forecast with --target: there are {names}.")
+        (target,) = candidates
+    series = kept[find_column(kept, target)]
     # A cell's message names its line, so this comes before the dates take the lines' place.
     inputs.numeric(series, "series")
     for name, column in table.select_dtypes(exclude="number").items():
         if (dates := _dates.parsed(column)) is not None:
-            _dates.check_oldest_first(dates)
-            if name in kept:
-                return series.set_axis(dates)
+            _dates.check_oldest_first(dates.dropna())
+            if name not in kept:
+                continue
+            if dates.hasnans:
+                raise ValueError(
+                    f"Column {name!r} has no date in {table.index.name} "
+                    f"{table.index[dates.isna().argmax()]}. Correct it, or drop the column."
+                )
+            return series.set_axis(dates)
     return series
 
 

@@ -187,7 +187,8 @@ def forecast(
     """
     values = read_values(series)
     horizon = inputs.count(horizon, "horizon", high=_LONGEST_HORIZON)
-    period = find_period(values) if period is None else inputs.count(period, "period")
+    period = find_period(values) if period is None else period
+    period = inputs.count(period, "period", high=LONGEST_WINDOW)
     if window is None:
         plain = np.clip(_rounded(len(values) // 10), *_PLAIN_WINDOWS).item()
         wanted = max(2 * period + 1, 2 * horizon, plain)

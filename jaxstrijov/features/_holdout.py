@@ -1,7 +1,6 @@
 """Held-out quality from one set of objects."""
 
 import dataclasses
-import functools
 from typing import Any
 
 import jax
@@ -12,6 +11,7 @@ from jaxstrijov.features import _extractor, _objects, _targets
 from jaxstrijov.features._defaults import Primitives
 from jaxstrijov.features._evaluation import Evaluation
 from jaxstrijov.features._fit import fit
+from jaxstrijov.features._model import Model
 
 _PARTS = 4
 # A stream of random numbers that `fit` does not use.
@@ -48,9 +48,11 @@ def hold_out(
         labels = pd.Categorical.from_codes(strata, list(target.classes))
         y, task = pd.Series(labels, name=next(iter(target.names), None)), "classification"
 
-    def part(rows: Any) -> tuple[_objects.Known, Any]:
-        return _objects.Known(_objects.take(fields, rows), schema), y[rows]
+    def part(rows: Any) -> _objects.Known:
+        return _objects.Known(_objects.take(fields, rows), schema)
 
-    fitted = functools.partial(fit, primitives=primitives, seed=seed, task=task, **options)
-    found = fitted(*part(~held)).evaluate(*part(held))
-    return dataclasses.replace(found, model=fitted(*part(slice(None)))) if refit else found
+    def fitted(rows: Any) -> Model:
+        return fit(part(rows), y[rows], primitives, seed, task=task, **options)
+
+    found = fitted(~held).evaluate(part(held), y[held])
+    return dataclasses.replace(found, model=fitted(slice(None))) if refit else found

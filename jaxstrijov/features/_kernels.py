@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxstrijov._base import inputs
 from jaxstrijov._base.linalg import matmul
-from jaxstrijov.features import _objects, _windows
+from jaxstrijov.features import _windows
 from jaxstrijov.features._frame import Learnt, Parameters, Primitive, Series, Vocabulary, picklable
 
 _TAPS, _MIDDLE = 9, 4
@@ -45,7 +45,7 @@ def kernels(dilations: int = 16) -> Primitive:
     count = inputs.count(dilations, "dilations", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Any) -> Learnt:
-        length = np.median(_objects.lengths(series))
+        length = _windows.median_length(series)
         steps = _windows.dilations(count, _TAPS - 1, length - 1)
         vocabulary: Vocabulary = {
             **_windows.scaling(_windows.pooled(generator, series)),

@@ -12,9 +12,10 @@ from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov._base.results import Result, static
 from jaxstrijov.features._frame import Parameters, Vocabulary
+from jaxstrijov.features._windows import HEAVY_BYTES
 
-# Roughly the working memory for each value of an object, in a light and in a heavy program.
-_LIGHT_BYTES, _HEAVY_BYTES = 64, 1024
+# Roughly the working memory for each value of an object in a light program.
+_LIGHT_BYTES = 64
 # On a CPU a chunk holds about this many values, and lasts a few milliseconds. Long series overflow
 # the cache up to the last size, as too few of them would not fill the vector loops that sort them.
 _HEAVY_CHUNK, _LIGHT_CHUNK, _LONGEST_CHUNK = 2**12, 2**15, 2**17
@@ -64,7 +65,7 @@ class Program(Result):
             functools.partial(_rows, self.stages, self.heavy),
             items,
             *shared,
-            item_bytes=(_HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * size,
+            item_bytes=(HEAVY_BYTES if self.heavy else _LIGHT_BYTES) * size,
             vectorised=True,
             chunk=self._chunk(size) if batch.on_cpu() else None,
             label="Features",

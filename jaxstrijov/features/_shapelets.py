@@ -135,7 +135,7 @@ def dilated_shapelets(dilations: int = 20) -> Primitive:
     count = inputs.count(dilations, "dilations", high=256)
 
     def learn(generator: np.random.Generator, series: Any, target: Target | None) -> Learnt:
-        length = np.median(_objects.lengths(series))
+        length = _windows.median_length(series)
         steps = _windows.dilations(count + 1, _POINTS - 1, length)[:-1]
         channels = len(series[0])
         # Channels take turns in a random order, so that all of them are used equally.

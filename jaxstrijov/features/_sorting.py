@@ -30,7 +30,7 @@ def _network(rows: jax.Array) -> jax.Array:
     ]
     position = jnp.arange(size, dtype=jnp.int32)
 
-    def after(values: jax.Array, masks: jax.Array, places: jax.Array) -> jax.Array:
+    def after(values: jax.Array, masks: Any, places: jax.Array) -> jax.Array:
         """What stands in these places after an exchange by each mask in turn."""
         if not len(masks):
             return values.at[places].get(mode="promise_in_bounds", wrap_negative_indices=False)

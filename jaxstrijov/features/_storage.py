@@ -158,7 +158,7 @@ def _assembled(
         primitive = known[entry["primitive"]]
         blocks.append(Block(primitive, fields, learnt))
     extractor, classes = Extractor(tuple(blocks)), _frozen(description["classes"])
-    numbers = {name: arrays[name][()] for name in _ARRAYS}
+    numbers: dict[str, Any] = {name: arrays[name][()] for name in _ARRAYS}
     if numbers["coef"].shape != (len(numbers["intercept"]), len(extractor.columns)):
         raise ValueError("The coefficients do not match the columns.")
     facts = {key: description[key] for key in ("method", "objects")}

@@ -9,7 +9,11 @@ import numpy as np
 
 from jaxstrijov import batch
 from jaxstrijov._base.linalg import divide
+from jaxstrijov.features import _objects
 from jaxstrijov.features._frame import Series
+
+HEAVY_BYTES = 1024
+"""Roughly the working memory of a bank of kernels or patterns, for each point of a series."""
 
 # A vocabulary's scales and edges are learnt from about this many values of each channel.
 _POOLED_VALUES = 2**18
@@ -128,6 +132,14 @@ def each_group(function: Callable[[Any], Any], groups: Any, width: int) -> Any:
         size for size in range(2, min(_TIMES_AT_ONCE // width + 1, count)) if count % size == 0
     ]
     return jax.lax.map(function, groups, batch_size=max(sizes, default=None))
+
+
+def median_length(series: Any) -> float:
+    """For a bank of kernels or patterns, which refuses at once if the longest would not fit."""
+    lengths = _objects.lengths(series)
+    needed = HEAVY_BYTES * int(lengths.max())
+    batch.require_memory(needed, f"A series of {lengths.max():,} points")
+    return float(np.median(lengths))
 
 
 def dilations(count: int, span: int, length: float) -> np.ndarray:

@@ -71,6 +71,17 @@ def test_dates_become_the_index(tmp_path, form):
         features.read_series(path, drop=["month"])
 
 
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("2020-01-O9,9", "'day' has no date in line 10"), ("2020-01-09,g", "'g' in line 10")],
+)
+def test_a_bad_cell_of_one_series_is_named(tmp_path, row, message):
+    rows = [f"2020-01-{day:02},{day}" for day in range(1, 9)]
+    (path := tmp_path / "load.csv").write_text("\n".join(["day,load", *rows, row]))
+    with pytest.raises(ValueError, match=message):
+        features.read_series(path)
+
+
 def random_ts(rng):
     channels = rng.integers(1, 4)
     series = [rng.normal(size=(channels, rng.integers(1, 9))) * 10.0 ** rng.integers(-9, 9)]
