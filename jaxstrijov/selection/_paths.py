@@ -153,14 +153,14 @@ def _path(
     axes, features = table.X.shape[:-2], table.X.shape[-1]
     table = table if axes else inputs.padded(table)
     table = Data(*(leaf.reshape(math.prod(axes), *leaf.shape[len(axes) :]) for leaf in table))
-    rows = table.X.shape[1]
-    slots = min(features, max_features or features, features if ridge is not None else rows)
+    rows, most = table.X.shape[1], max_features and min(max_features, features + 1)
+    slots = min(features, most or features, features if ridge is not None else rows)
     steps, most_steps = slots if rule is Rule.LARS else 3 * slots + 16, max_steps or math.inf
     steps = (max_steps or steps) if callers.from_jax(table) else int(min(steps, most_steps))
 
     for _ in range(_DOUBLINGS + 1):
         kernel = functools.partial(
-            _paths, rule=rule, intercept=intercept, steps=steps, most=max_features, slots=slots
+            _paths, rule=rule, intercept=intercept, steps=steps, most=most, slots=slots
         )
         item_bytes = 8 * features * (rows // 4 + steps + slots)
         path = batch.map(

@@ -102,6 +102,8 @@ def replicate(
         selectors: Names, or JAX functions `(key, X, y) -> coef`. A dict gives them names.
         s0: The bounds on the error, for the redundancy d.
     """
+    if not callable(design):
+        raise ValueError("design must be a function, such as stresstest.design(name) gives.")
     if not isinstance(design, Design):
         design = _own.design("own", design)
     functions = named(selectors, selection.selector)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -20,6 +20,8 @@ from jaxstrijov.stresstest._result import Setting, StressTest
 
 Recipe = str | Mapping[str, int] | Design | Callable[[jax.Array], Sample]
 
+# Each value of k, snr or s0 adds rows to every table.
+_MOST_VALUES = 1000
 # The paper mixed its target at this raw norm with unit directions. Its published kappa gives it.
 _PAPER_SIGNAL_NORM = 2.754e4
 _PAPER_KS = (0.2, 0.8)
@@ -74,7 +76,8 @@ def run(
 
     if getattr(designs, "ndim", 1) == 2:
         raise ValueError("A table is no design. To use its columns, pass stresstest.planted(X).")
-    recipes = [designs] if isinstance(designs, str | Mapping) or callable(designs) else designs
+    single = isinstance(designs, str | Mapping) or not isinstance(designs, Iterable)
+    recipes: Any = [designs] if single else designs
     # A large design takes long to build, so all that can be refused is refused first.
     pairs = [(one, k) for one in recipes for k in (ks if _takes_k(one) else ks[:1])]
     if not pairs:
@@ -125,10 +128,8 @@ def paper(
 
 def _sweep(values: Any, name: str, check: Callable[[Any], float]) -> tuple[float, ...]:
     """One value or several, checked, each once."""
-    checked = tuple(dict.fromkeys(map(check, np.ravel(values).tolist())))
-    if not checked:
-        raise ValueError(f"{name} needs at least one value.")
-    return checked
+    inputs.count(np.size(values), f"The number of values of {name}", high=_MOST_VALUES)
+    return tuple(dict.fromkeys(map(check, np.ravel(values).tolist())))
 
 
 def _takes_k(recipe: Recipe) -> bool:

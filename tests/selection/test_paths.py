@@ -158,6 +158,7 @@ def test_more_features_than_the_rank_stops_there_and_says_so():
     assert path.status == Status.RANK_DEFICIENT
     assert np.count_nonzero(path.coef[-1]) == 5
     X, y = awkward(rng, "plain", 40, 10)
+    assert selection.lars_path(X, y, max_features=10**12).length == 11
     path = selection.lars_path(X, y, max_features=8)
     assert path.status == Status.OK
     np.testing.assert_allclose(path.coef, selection.lars_path(X, y).coef[:9])

@@ -173,7 +173,16 @@ def test_the_papers_published_figures(tmp_path):
         ({"k": [0.5, -0.1]}, r"k must be a number in \[0, 1\], not -0.1"),
         ({"rows": 4}, r"fewer rows \(4\) than folds \(5\)"),
         ({"features": 5000, "rows": 20_000, "folds": 1000}, "lasso on 20,000 rows.* GB"),
-        ({"features": 5000, "selectors": ols, "k": np.linspace(0, 1, 9999)}, "their designs"),
+        (
+            {
+                "features": 5000,
+                "selectors": ols,
+                "designs": stresstest.DESIGNS * 9,
+                "k": np.linspace(0, 1, 1000),
+            },
+            "their designs",
+        ),
+        ({"s0": np.ones(1001)}, "values of s0 must be a whole number, from 1 to 1,000"),
         ({"selectors": [lambda key, X, y: y]}, "a coefficient for each of the 50 features"),
         ({"replicates": 10**9}, "49,000,000,000 fits, .* about 6,272.0 GB"),
         ({"exact": True, "snr": 2}, "no noise"),
