@@ -1,5 +1,6 @@
 """Constants tuned by gradient descent."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -9,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov import batch
-from jaxstrijov._base import inputs
+from jaxstrijov._base import inputs, linalg
 from jaxstrijov._base.hashing import ByValue
 from jaxstrijov.superposition._formula import Formula
 from jaxstrijov.superposition._grammar import Grammar
-from jaxstrijov.superposition._interpreter import Programs, evaluate, leaf_columns
+from jaxstrijov.superposition._interpreter import Programs, leaf_columns, run
+from jaxstrijov.superposition._primitives import Primitive
 
 # Five thousand times the default, and minutes for a formula on a small table.
 _MOST_STEPS = 1_000_000
@@ -72,12 +74,15 @@ def tune(
     if chosen := [index for index, formula in enumerate(tuned) if formula.constants]:
         programs = grammar.encode([tuned[index] for index in chosen])
         X = leaf_columns(programs, X)
-        # A gradient keeps the rows of every step.
-        item_bytes = 8 * X.size * programs.constants.shape[1]
+        items = programs, np.array([len(tuned[index].constants) for index in chosen], np.int32)
+        # The machine's memory and its derivative, and a row of slopes for each constant.
+        item_bytes = (
+            8 * len(X) * (2 * (X.shape[1] + programs.registers) + programs.constants.shape[1])
+        )
         # On a CPU one descent is work enough, and any number of formulas share its compilation.
         chunk = 1 if batch.on_cpu() else None
         constants = batch.map(
-            descend, programs, X, *shared, item_bytes=item_bytes, chunk=chunk, label="Tuning"
+            descend, items, X, *shared, item_bytes=item_bytes, chunk=chunk, label="Tuning"
         )
         for index, row in zip(chosen, np.asarray(constants).tolist(), strict=True):
             tuned[index] = tuned[index].with_constants(row).rounded(digits)
@@ -85,22 +90,25 @@ def tune(
 
 
 def _descend(
-    loss: ByValue, steps: int, learning_rate: float, program: Programs, X: jax.Array, *shared: Any
+    loss: ByValue,
+    steps: int,
+    learning_rate: float,
+    item: tuple[Programs, jax.Array],
+    X: jax.Array,
+    *shared: Any,
 ) -> jax.Array:
     import optax
 
-    programs = jax.tree.map(lambda leaf: leaf[None], program)
+    program, count = item
     start = program.constants.astype(X.dtype)
     # Steps are relative, because the constants of one formula differ by orders of magnitude.
     scale = jnp.where(start == 0, 1, jnp.abs(start))
     optimiser = optax.adam(optax.cosine_decay_schedule(learning_rate, steps), b1=0.8, b2=0.95)
 
-    def objective(shift: jax.Array) -> jax.Array:
-        moved = programs.with_constants((start + scale * shift)[None])
-        return loss(evaluate(moved, X)[0], *shared).astype(X.dtype)
-
     def step(_: jax.Array, state: _Descent) -> _Descent:
-        value, gradient = jax.value_and_grad(objective)(state.shift)
+        values, slopes = _slopes(program.with_constants(start + scale * state.shift), count, X)
+        value, pull = jax.value_and_grad(lambda v: loss(v, *shared).astype(X.dtype))(values)
+        gradient = scale * linalg.matmul(slopes, pull)
         best_shift = jnp.where(value < state.best_loss, state.shift, state.best_shift)
         gradient = jnp.where(jnp.isfinite(gradient), gradient, 0)
         update, inner = optimiser.update(gradient, state.optimiser)
@@ -111,3 +119,42 @@ def _descend(
     zero = jnp.zeros_like(start)
     first = _Descent(zero, optimiser.init(zero), zero, jnp.array(jnp.inf, X.dtype))
     return start + scale * jax.lax.fori_loop(0, steps + 1, step, first).best_shift
+
+
+def _slopes(program: Programs, count: jax.Array, X: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A formula's values [row], and their derivatives [j, row] in its `count` constants.
+
+    Constants are few, so forward mode is quicker than reverse mode, which must run the padding.
+    """
+    operations = tuple(map(_guarded, program.operations))
+    programs = jax.tree.map(
+        lambda leaf: leaf[None], dataclasses.replace(program, operations=operations)
+    )
+    constants = program.constants
+
+    def values(constants: jax.Array) -> jax.Array:
+        return run(programs.with_constants(constants[None]), X)[0]
+
+    def add(j: jax.Array, found: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        value, slope = jax.jvp(values, (constants,), (jnp.zeros_like(constants).at[j].set(1),))
+        return value, found[1].at[j].set(slope)
+
+    blank = jnp.zeros((len(constants), len(X)), X.dtype)
+    return jax.lax.fori_loop(0, count, add, (blank[0], blank))
+
+
+def _guarded(primitive: Primitive) -> Primitive:
+    """An argument that does not move adds no slope, even at a point such as sqrt(0)."""
+
+    def plain(*arguments: jax.Array) -> jax.Array:
+        return primitive.function(*arguments).astype(arguments[0].dtype)
+
+    def through(place: int, tangent: jax.Array, _: jax.Array, *arguments: jax.Array) -> jax.Array:
+        def moved(argument: jax.Array) -> jax.Array:
+            return plain(*arguments[:place], argument, *arguments[place + 1 :])
+
+        return jnp.where(tangent == 0, 0, jax.jvp(moved, (arguments[place],), (tangent,))[1])
+
+    function = jax.custom_jvp(plain)
+    function.defjvps(*(functools.partial(through, place) for place in range(primitive.arity)))
+    return dataclasses.replace(primitive, function=function)

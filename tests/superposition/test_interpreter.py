@@ -114,6 +114,10 @@ def test_tuning_finds_the_constants():
     tuned = sp.tune(formulas, GRAMMAR, loss, X, target, steps=400)
     assert tuned[0].constants == pytest.approx((-0.7, 3), rel=2e-3)
     assert list(map(str, tuned[1:])) == formulas[1:]
+    # The root's slope at zero is infinite, and must not hide those rows from the constant.
+    dummy = np.c_[np.arange(len(X)) % 2, X[:, 1]]
+    (shifted,) = sp.tune("sqrt(x) + 1", GRAMMAR, loss, dummy, target, steps=400)
+    assert shifted.constants == pytest.approx([target.mean() - 0.5], rel=1e-3)
     # Least squares, whatever the order of the rows and the units of the target.
     slope = X[:, 0] @ target / (X[:, 0] @ X[:, 0])
     (line,) = sp.tune("1000 * x", GRAMMAR, loss, X[::-1], 1000 * target[::-1], steps=400)
