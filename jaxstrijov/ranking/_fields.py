@@ -48,10 +48,12 @@ def _ids(names: Sequence[Any], kind: str) -> list[Any]:
 
 
 def is_text_header(names: Sequence[str]) -> bool:
-    """Whether a row names an id and something else, and is no record that happens to."""
+    """Whether a row heads ids and texts, and is neither a record nor the header of a run."""
     ids = _first(names, (*_QUERY_IDS, *_DOCUMENT_IDS, "id"))
     if _first(names, (*_QUERY_TEXTS, _TITLE, _BODY)):
         ids = ids or _first(names, (*_ANY_ID, _NUMBERED))
+    elif pair_fields(tuple(names)):
+        return False
     return bool(ids) and sum(map(bool, names)) > 1 and not any(map(str.isdigit, names))
 
 

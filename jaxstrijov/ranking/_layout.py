@@ -103,7 +103,7 @@ def lay_out(candidates: Candidates, dtype: type) -> tuple[Layout, np.ndarray]:
     """The layout, and where each hit stands in the flattened [group, member]."""
     points, judged = candidates.points, candidates.judged
     stretches = len(points) // STRETCH
-    leaves = np.zeros(
+    leaves: np.ndarray = np.zeros(
         (_roomy(len(points), _LEAST_ROOM) // STRETCH, points.shape[1], STRETCH), dtype
     )
     leaves[:stretches] = points.reshape(stretches, STRETCH, -1).swapaxes(1, 2)

@@ -11,8 +11,6 @@ from jaxstrijov._base import decoding
 _MOST_LINES = 2 * 10**7
 
 _COMMENT = re.compile("#")
-# From the first character that is no space, so that a run of blank lines costs no step in Python.
-_FILLED = re.compile(r"\S.*")
 
 
 class Place(NamedTuple):
@@ -29,13 +27,13 @@ class Place(NamedTuple):
 def lines(
     text: str, path: Path, comment: re.Pattern[str] = _COMMENT
 ) -> Iterator[tuple[Place, str]]:
-    """The lines, without blank ones and without comments, which begin with #. A last tab stays."""
+    """The lines, without blank ones and without comments, which begin with #."""
     text = decoding.plain_lines(text, path)
     if text.count("\n") > _MOST_LINES:
         raise ValueError(f"{path} has more than the limit of {_MOST_LINES:,} lines. Split it.")
-    for place, match in marks(_FILLED, text, path):
-        if not comment.match(line := match[0].rstrip(" ")):
-            yield place, line
+    for number, line in enumerate(text.split("\n"), 1):
+        if (line := line.lstrip()) and not (line[0] == "#" and comment.match(line)):
+            yield Place(path, number), line
 
 
 def marks(pattern: re.Pattern[str], text: str, path: Path) -> Iterator[tuple[Place, re.Match[str]]]:

@@ -159,20 +159,17 @@ def measure_run(run: Any, qrels: Any, depth: int | None = None) -> Measures:
     array([1.])
     """
     scores = as_run(run)
-    documents = {document: None for found in scores.values() for document in found}
+    documents = dict.fromkeys(itertools.chain.from_iterable(scores.values()))
     qrels = respelled(as_qrels(qrels), Ids(scores, scores), Ids(documents, documents))
     check_match(qrels, scores, documents, "the run")
-    lists = [sorted(scores.get(query, {}).items(), reverse=True) for query in qrels]
-    values = np.array([score for found in lists for _, score in found], np.float32)
-    grades = [
-        judged.get(document, np.nan)
-        for judged, found in zip(qrels.values(), lists, strict=True)
-        for document, _ in found
-    ]
-    judged = judge(
-        list(qrels.items()), offsets(list(map(len, lists))), np.array(grades, np.float64)
-    )
-    return measure(judged, values, checked_depth(depth))
+    values, grades = list[float](), list[float]()
+    for query, graded in qrels.items():
+        names = sorted(found := scores.get(query, {}), reverse=True)
+        values += map(found.__getitem__, names)
+        grades += map(graded.get, names, itertools.repeat(np.nan))
+    starts = offsets([len(scores.get(query, ())) for query in qrels])
+    judged = judge(list(qrels.items()), starts, np.array(grades, np.float64))
+    return measure(judged, np.array(values, np.float32), checked_depth(depth))
 
 
 def offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -67,6 +67,8 @@ def _row(row: Any) -> tuple[Any, Any, Any]:
 
 def checked_pair(query: Any, document: Any, place: object) -> tuple[str, str]:
     """The ids of a query and a document, as text."""
+    if type(query) is type(document) is str and query and document:
+        return query, document
     if _fields.is_missing(query) or _fields.is_missing(document):
         raise ValueError(f"{place}: the query or the document has no id. Fill it in.")
     return str(query), str(document)

@@ -114,8 +114,7 @@ def _named(rows: Iterator["Record"], header: "Record", path: Path) -> Records:
         elif not cells[0].startswith("#"):
             raise ValueError(
                 f"{place}: expected {width} fields, as in the header, but found {len(cells)}. Put "
-                "quotes around a text that holds the separator or a line break. Save one of over "
-                "131,072 characters as JSON lines."
+                "quotes around a text that holds the separator or a line break."
             )
 
 

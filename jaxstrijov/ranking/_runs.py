@@ -39,9 +39,11 @@ def as_run(given: Any) -> Run:
 
 
 def _at_once(found: Any) -> dict[str, float] | None:
-    """One query's scores, or None if any may be at fault.."""
+    """One query's scores, or None if any may be at fault."""
+    if not isinstance(found, Mapping):
+        return None
     try:
-        scores = {str(document): float(score) for document, score in found.items()}
+        scores = dict(zip(map(str, found), map(float, found.values()), strict=True))
     except (TypeError, ValueError, OverflowError):
         return None
     sound = len(scores) == len(found) and sum(map(abs, scores.values())) <= _LARGEST

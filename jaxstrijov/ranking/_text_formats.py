@@ -51,7 +51,7 @@ def reader_for(text: str, path: Path) -> Reader | None:
 def read_smart(text: str, path: Path) -> Iterator[Text]:
     """Records that begin with `.I id`, and whose fields begin with a line such as `.W`."""
     text = decoding.plain_lines(text, path)
-    place, line = next(lines(text, path), (Place(path, 1), ""))
+    place, line = next(lines(text[:_HEAD], path), (Place(path, 1), ""))
     if not line.startswith(".I"):
         raise ValueError(f"{place}: expected .I and an id, but found {line[:40]!r}.")
     # The final mark only ends the last record.

@@ -60,8 +60,10 @@ def _plain_rows(text: str, path: Path) -> _Rows:
     for place, line in lines(text, path):
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
-            fields = re.split("[,;]", line.rstrip(",;\t"))
-        if any(fields := [field.strip('" \t') for field in fields]):
+            fields = [field.strip() for field in re.split("[,;]", line.rstrip(",; \t"))]
+        if '"' in line:
+            fields = [field.strip('" ') for field in fields]
+        if any(fields):
             yield place, fields
 
 

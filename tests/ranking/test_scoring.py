@@ -93,6 +93,14 @@ def test_a_result_depends_on_no_chunk_flag_or_neighbour(small, monkeypatch):
     assert ranking.mean_average_precision(FORMULAS * 9, small).tolist() == alone * 9
 
 
+def test_a_few_more_documents_or_queries_keep_the_shapes_of_the_count():
+    def shapes(*size):
+        layout, _ = _scoring.Scorer([ranking.generate_collection(*size)])._layout
+        return jax.tree.structure(layout), [leaf.shape for leaf in jax.tree.leaves(layout)]
+
+    assert shapes(1000, 30) == shapes(1003, 30) == shapes(1000, 33)
+
+
 def tied(names, qrels):
     return ranking.Collection.from_texts(dict.fromkeys(names, "wing"), {"q": "wing"}, qrels)
 

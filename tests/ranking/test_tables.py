@@ -62,6 +62,21 @@ def test_frames_as_pandas_saves_them(suffix, tmp_path):
     }
 
 
+def test_a_run_beside_the_documents_is_passed_over(tmp_path):
+    run = QRELS.drop(columns="query").rename(columns={"article_id": "docno"})
+    for name, frame in {"docs": DOCUMENTS, "queries": QUERIES, "qrels": QRELS, "bm25": run}.items():
+        frame.to_csv(tmp_path / f"{name}.csv")
+    (note,) = ranking.read_collection(tmp_path).notes
+    assert note.endswith("neither documents nor queries: bm25.csv.")
+
+
+def test_a_book_in_a_cell(tmp_path):
+    book = pd.DataFrame({"id": ["7b"], "text": ["wing,\n" * 50_000]})
+    for name, frame in {"books": book, "queries": QUERIES, "qrels": QRELS}.items():
+        frame.to_csv(tmp_path / f"{name}.csv")
+    assert ranking.read_collection(tmp_path).lengths.tolist() == [50_000]
+
+
 def test_frames_and_records_in_python():
     by_id = DOCUMENTS.set_index("Doc ID")
     records = DOCUMENTS.to_dict("records")
