@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxstrijov import features
 from jaxstrijov._base import inputs
-from jaxstrijov.sklearn._seeds import seed_of
+from jaxstrijov.sklearn._arguments import seed_of
 
 
 class FeatureGenerator(TransformerMixin, BaseEstimator):

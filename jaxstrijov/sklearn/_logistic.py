@@ -1,15 +1,16 @@
 """Logistic regression as a scikit-learn estimator."""
 
+import dataclasses
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxstrijov import logistic
+from jaxstrijov.sklearn._arguments import training_table
 
 
 class LogisticRegression(ClassifierMixin, BaseEstimator):
@@ -33,19 +34,16 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model; a weight says how many rows a row stands for."""
-        X, y = validate_data(self, X, y)
+        name = getattr(y, "name", None) or "y"
+        X, y = training_table(self, X, y)
         check_classification_targets(y)
         classes, events = np.unique(y, return_inverse=True)
         if len(classes) != 2:
             found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
             raise ValueError(f"Only binary classification is supported. y has {found}.")
-        table = (
-            pd.DataFrame(X, columns=self.feature_names_in_)
-            if hasattr(self, "feature_names_in_")
-            else X
-        )
         weights = None if sample_weight is None else np.asarray(sample_weight)
-        self.result_ = logistic.fit(table, events, weights, self.penalty, self.firth)
+        fit = logistic.fit(X, events, weights, self.penalty, self.firth)
+        self.result_ = dataclasses.replace(fit, event=f"{name} = {classes[1]}")
         self.classes_ = classes
         self.coef_, self.intercept_ = self.result_.coef[None], np.array([self.result_.intercept])
         return self

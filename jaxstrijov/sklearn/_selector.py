@@ -1,6 +1,6 @@
 """The selectors as a scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +9,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxstrijov import selection
-from jaxstrijov.sklearn._seeds import seed_of
+from jaxstrijov._base.encoding import two_classes
+from jaxstrijov.sklearn._arguments import seed_of, training_table
 
 
 class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
     """A selector that keeps its features in `transform`, and gives its own model in `predict`.
 
     Args:
-        method: One of `selection.SELECTORS`.
+        method: One of `selection.SELECTORS`, or your own function `(key, X, y) -> coef`.
         tuning: As in `selection.selector`.
         folds: Likewise.
         options: That function's other options, such as `{"enter": 0.01}`.
@@ -25,11 +26,12 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
     Attributes:
         coef_: [feature], with 0 for those left out.
         intercept_: The model's intercept.
+        result_: The whole `selection.Fit`.
     """
 
     def __init__(
         self,
-        method: str = "lasso",
+        method: str | Callable[..., Any] = "lasso",
         *,
         tuning: str | None = None,
         folds: int = 5,
@@ -43,13 +45,16 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Select features and fit them."""
-        method = selection.selector(
-            self.method, self.tuning, folds=self.folds, **self.options or {}
-        )
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=3)
-        fit = selection.select(X, y, method, seed=seed_of(self.random_state))
-        self.coef_, self.intercept_ = fit.coef, float(fit.intercept)
+        """Select features and fit them. Two classes that are named by text count as 0 and 1."""
+        method = self.method
+        if not callable(method):
+            method = selection.selector(method, self.tuning, folds=self.folds, **self.options or {})
+        elif self.tuning is not None or self.options:
+            raise ValueError("tuning and options are for a method that is given by its name.")
+        X, y = training_table(self, X, y, ensure_min_samples=3)
+        y = two_classes(y).values if isinstance(y[0], str) else y
+        self.result_ = selection.select(X, y, method, seed=seed_of(self.random_state))
+        self.coef_, self.intercept_ = self.result_.coef, float(self.result_.intercept)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -49,7 +49,23 @@ def test_logistic_regression_equals_scikit_learns(table):
     peer = linear_model.LogisticRegression(C=2, solver="newton-cholesky", tol=1e-12).fit(X, labels)
     np.testing.assert_allclose(ours.predict_proba(X), peer.predict_proba(X), atol=1e-9)
     np.testing.assert_array_equal(ours.predict(X), peer.predict(X))
-    assert ours.result_.names == tuple("abcdef")
+    assert (ours.result_.names, ours.result_.event) == (tuple("abcdef"), "y = well")
+
+
+def test_a_selector_takes_named_classes_and_names_a_faulty_column(table):
+    X, y = table
+    selector = FeatureSelector("stepwise", tuning="bic")
+    assert selector.fit(X, np.where(y > 0, "ill", "well")).result_.selected == ("b", "e")
+    with pytest.raises(ValueError, match="Column 'c' has a missing value"):
+        selector.fit(X.assign(c=X["c"].where(y > 0)), y)
+
+
+def test_a_selector_may_be_a_function(table):
+    def strongest(key, X, y):
+        scores = abs((X - X.mean(axis=0)[None]).T @ y)
+        return 1.0 * (scores >= np.sort(scores)[-2])
+
+    assert FeatureSelector(strongest).fit(*table).get_feature_names_out().tolist() == ["b", "e"]
 
 
 def test_a_pipelines_training_rows_carry_no_signal_from_an_id():
