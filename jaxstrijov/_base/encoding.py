@@ -217,7 +217,8 @@ def _levels(column: "pd.Series", declared: bool) -> Names | None:
         )
     spelling: dict[str, str] = {}
     for level in () if declared else levels:
-        if (other := spelling.setdefault(level.casefold(), level)) != level:
+        plain = unicodedata.normalize("NFKC", level).casefold().strip(" .,;")
+        if (other := spelling.setdefault(plain, level)) != level:
             raise ValueError(
                 f"Column {name} has both {other!r} and {level!r}. Spell them alike or, if they "
                 "really differ, name the column as categorical."

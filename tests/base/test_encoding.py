@@ -47,6 +47,7 @@ def test_text_categoricals_and_named_codes_equal_pandas_dummies():
         ([f"P{j}" for j in range(30)], "30 different values in 30 rows.*id"),
         ([f"{j % 20}.5 kg/m2" for j in range(99)], "numbers with units, such as '0.5 kg/m2'"),
         (["Male", "male", "female"], "both 'Male' and 'male'"),
+        (["male.", "male", "female"], "both 'male' and 'male.'"),
         (pd.to_datetime(["2020-01-01"]), "Convert them"),
     ],
 )
