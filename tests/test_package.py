@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 
 def python(code):
@@ -31,3 +32,7 @@ for command in app.registered_commands:
 print(sorted({"jax", "numpy", "pandas", "matplotlib"} & set(sys.modules)))
 """
     assert python(code).stdout == "[]\n"
+
+
+def test_the_version_is_the_installed_one(command):
+    assert command("--version").output.startswith(f"jaxstrijov {version('jaxstrijov')} on JAX")

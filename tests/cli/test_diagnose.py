@@ -1,8 +1,11 @@
+import errno
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from jaxstrijov.cli import _output
 
 
 @pytest.fixture
@@ -50,3 +53,13 @@ def test_bad_input_gets_one_message(command, tmp_path, text, options, message):
     assert result.exit_code == 2
     assert message in result.output
     assert len(result.output.splitlines()) == 1
+
+
+def test_a_closed_pipe_does_not_cost_the_files(command, frame, tmp_path, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+    monkeypatch.setattr(_output, "_print", closed)
+    frame.to_csv(path := tmp_path / "table.csv")
+    command("diagnose", path, "--target", "y", "--drop", "id", "--order", "--out", tmp_path)
+    assert len(pd.read_csv(tmp_path / "diagnose_columns.csv")) == 3
