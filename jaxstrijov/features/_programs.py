@@ -16,9 +16,9 @@ from jaxstrijov.features._windows import HEAVY_BYTES
 
 # Roughly the working memory for each value of an object in a light program.
 _LIGHT_BYTES = 64
-# On a CPU a chunk holds about this many values, and lasts a few milliseconds. Long series overflow
+# On a CPU a chunk holds about this many values, and outlasts its dispatch. Long series overflow
 # the cache up to the last size, as too few of them would not fill the vector loops that sort them.
-_HEAVY_CHUNK, _LIGHT_CHUNK, _LONGEST_CHUNK = 2**12, 2**15, 2**17
+_HEAVY_CHUNK, _LIGHT_CHUNK, _LONGEST_CHUNK = 2**12, 2**16, 2**17
 _FEWEST_SIDE_BY_SIDE, _MOST_IN_CHUNK = 64, 1024
 
 
