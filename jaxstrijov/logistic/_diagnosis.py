@@ -3,9 +3,10 @@
 import numpy as np
 
 from jaxstrijov import collinearity
+from jaxstrijov._base import callers
 from jaxstrijov._base.spread import is_rounding
 from jaxstrijov._base.status import Status
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 from jaxstrijov.logistic._table import Table
 
 # The linear programme starts from this many rows, and adds as many of those that it gets wrong.
@@ -25,6 +26,16 @@ class SeparationError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.finding} Use Firth's penalty (firth=True), or drop such features."
+
+
+def require_rows(X: callers.Array, penalty: callers.Array) -> None:
+    """Refuse a NumPy table that is too wide, before a fit that costs the cube of its columns."""
+    rows, columns = X.shape
+    if columns >= rows and not callers.from_jax(X) and not penalty:
+        raise ValueError(
+            f"X has {counted(columns, 'column')} and only {counted(rows, 'row')}, so the estimate "
+            "does not exist. Add a ridge penalty, or choose fewer features, as search_subsets does."
+        )
 
 
 def explain(table: Table, status: Status, penalised: bool) -> ValueError:

@@ -145,7 +145,9 @@ def fit_table(table: Table, penalty: Any, firth: bool) -> tuple[Fit, Start]:
 
 
 def _arguments(table: Table, penalty: Any) -> tuple[inputs.Data, Array]:
-    return inputs.padded(table.data), inputs.number(penalty, "penalty", 0)
+    penalty = inputs.number(penalty, "penalty", 0)
+    _diagnosis.require_rows(table.data.X, penalty)
+    return inputs.padded(table.data), penalty
 
 
 def _model(fields: dict[str, Array], table: Table, penalty: Any, firth: bool) -> Fit:

@@ -1,5 +1,6 @@
 """Many fits to one table, which differ in their outcomes or in their rows' weights."""
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +88,7 @@ def prepare(
     X, encoding = _table.features(X, categorical)
     X = inputs.matrix(X, weights, penalty)
     weights, penalty = inputs.row_weights(weights, X), inputs.number(penalty, "penalty", 0)
+    _diagnosis.require_rows(X, penalty)
     basis = callers.call(whiten, inputs.pad_rows(X), inputs.pad_rows(weights), penalty)
     if not callers.from_jax(X) and basis.status != Status.OK:
         dependent = _diagnosis.dependence(X, weights, encoding.columns)
@@ -133,7 +135,9 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
                 "y must lie from 0 to 1, and weights must not be negative. "
                 "For an outcome with other codes, pass y == event."
             )
-    varying, common = _by_fit(table.rows, y=y, weights=weights)
+    varying, common = jax.tree.map(
+        functools.partial(_padded, len(basis.design.X)), _by_fit(table.rows, y=y, weights=weights)
+    )
     if start.shape != basis.transform.shape[1:]:
         raise ValueError(f"start needs shape {basis.transform.shape[1:]}, not {start.shape}.")
     shared = common, start, basis, many
@@ -159,6 +163,12 @@ def _by_fit(rows: int, **arrays: Array) -> tuple[dict[str, Array], dict[str, Arr
     return varying, {name: values for name, values in arrays.items() if name not in varying}
 
 
+def _padded(rows: int, values: Array) -> Array:
+    """With zeros for the rows by which `prepare` has padded the table."""
+    pad = jnp.pad if callers.from_jax(values) else np.pad
+    return pad(values, ((0, 0), (0, rows - values.shape[1])))
+
+
 def _fit_chunk(
     varying: dict[str, jax.Array],
     common: dict[str, jax.Array],
@@ -166,9 +176,7 @@ def _fit_chunk(
     basis: Basis,
     many: Batched,
 ) -> tuple[jax.Array, ...]:
-    given = varying | common
-    padding = (0, len(basis.design.X) - given["y"].shape[1]), (0, 0)
-    y, weights = (jnp.pad(given[name].T, padding) for name in ("y", "weights"))
+    y, weights = ((varying | common)[name].T for name in ("y", "weights"))
     valid = jnp.all((y >= 0) & (y <= 1) & (weights >= 0), axis=0)
     unfit = first_failure((basis.status != Status.OK, basis.status), (~valid, Status.INVALID_INPUT))
     first = jax.scipy.linalg.solve_triangular(basis.transform, start)

@@ -16,7 +16,7 @@ from jaxstrijov._base.results import Study, static
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic import _diagnosis, _enumeration, _leaders, _search_report, _subsets
 from jaxstrijov.logistic._resamples import deal
-from jaxstrijov.logistic._roc import Roc, auc, roc
+from jaxstrijov.logistic._roc import Roc, roc
 from jaxstrijov.logistic._table import read
 
 if TYPE_CHECKING:
@@ -207,7 +207,7 @@ def search_subsets(
         subsets(_leaders.first_of_each_size(whole.members.sum(axis=1))),
         coef[used],
         standard[0] - coef @ layout.mean,
-        roc(layout.y[present], _logits(layout, whole.coef[0], present)).in_probabilities(event),
+        _roc(layout, whole.coef[0], present).in_probabilities(event),
         **_validate(job, splits, held_out),
         counts=counts,
         features=encoding.features,
@@ -238,10 +238,11 @@ def _work(widths: np.ndarray, max_size: int, rows: int) -> int:
     )
 
 
-def _logits(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _roc(layout: _subsets.Layout, coef: np.ndarray, rows: np.ndarray) -> Roc:
+    """A model's curve on some rows, which are weights so that all curves share one compilation."""
     # Equal rows must get equal logits to tie, which a BLAS product does not promise.
     used = coef != 0
-    return (layout.X[rows][:, used] * coef[used]).sum(axis=1)
+    return roc(layout.y, (layout.X[:, used] * coef[used]).sum(axis=1), rows)
 
 
 def _validate(
@@ -253,13 +254,12 @@ def _validate(
     members = np.zeros((len(splits), job.owners[-1] + 1), bool)
     curves = []
     for split, (leaders, rows) in enumerate(zip(splits, held_out, strict=True)):
-        y = job.layout.y[rows]
-        for place, size in enumerate(leaders.members.sum(axis=1)):
-            by_size[split, size] = auc(y, _logits(job.layout, leaders.coef[place], rows))
-        if len(leaders.auc):
-            curve = roc(y, _logits(job.layout, leaders.coef[0], rows))
-            overall[split], members[split] = curve.auc, leaders.members[0]
-            curves.append(np.interp(_RATES, curve.false_positive_rate, curve.true_positive_rate))
+        found = [_roc(job.layout, coef, rows) for coef in leaders.coef]
+        by_size[split, leaders.members.sum(axis=1)] = [curve.auc for curve in found]
+        if found:
+            best = found[0]
+            overall[split], members[split] = best.auc, leaders.members[0]
+            curves.append(np.interp(_RATES, best.false_positive_rate, best.true_positive_rate))
     return {
         "fold_auc": overall,
         "fold_auc_by_size": by_size,

@@ -14,12 +14,11 @@ from jaxstrijov._base.spread import is_rounding
 from jaxstrijov._base.status import Status
 from jaxstrijov.logistic._designs import Multiplied, Selected, Shared
 from jaxstrijov.logistic._newton import newton_batch
-from jaxstrijov.logistic._roc import Scored, area
 
 # Rows that one pass takes together. It divides every padded length.
 _BLOCK = 16
 # Comparing all pairs beats XLA's sort until the rarer class has about this many rows.
-_MOST_COMPARED = 4096
+_MOST_COMPARED = 1200
 # Logits become integers up to this size, which leaves room to subtract two and to mark absent rows.
 _GRID = 1 << 29
 # Products of all pairs of columns pay until the table is this many times wider than a subset.
@@ -96,14 +95,10 @@ def _score(
     others: int | None,
 ) -> Scores:
     design = Selected(table, columns.T)
-    cases, controls = weights * y, weights * (1 - y)
     start = _discriminant(design, y[:, None], weights[:, None])
     coef, status = newton_batch(design, y[:, None], weights[:, None], start)
     logits = design.logits(coef)
-    if others is None:
-        auc = jax.vmap(lambda own: area(Scored(own, cases, controls)), 1)(logits)
-    else:
-        auc = _auc_by_pairs(logits, y, weights, blocks, others)
+    auc = _auc(logits, y, weights, blocks, others)
     loss = _total_loss(logits, y[:, None], weights[:, None])
     # A separated subset has no estimate, but its AUC and its loss have limits, and it is a fair
     # candidate. Under complete separation the loss tends to 0.
@@ -136,13 +131,27 @@ def _total_loss(logits: jax.Array, y: jax.Array, weights: jax.Array) -> jax.Arra
     return jnp.log(factors.prod(axis=0)).sum(axis=0) + hinges.sum(axis=0)
 
 
-def _auc_by_pairs(
-    logits: jax.Array, y: jax.Array, weights: jax.Array, blocks: jax.Array, others: int
+def _auc(
+    logits: jax.Array, y: jax.Array, weights: jax.Array, blocks: jax.Array, others: int | None
 ) -> jax.Array:
-    """The AUC of each column of logits by counting pairs, in integers for speed and exact ties."""
+    """The AUC of each column of logits, in integers for speed and exact ties."""
     is_rarer, is_other = ((weights > 0) & side for side in (y == y[0], y != y[0]))
     grid = jnp.round(_GRID * logits / (1 + jnp.abs(logits))).astype(jnp.int32)
-    # An absent row loses every pair if it is among the rarer, and wins every pair otherwise.
+    pairs = is_rarer.sum(dtype=y.dtype) * is_other.sum(dtype=y.dtype)
+    if others is None:
+        twice_won = _by_sorting(grid, is_rarer, is_other)
+        lead = twice_won.astype(y.dtype).sum(axis=1) - pairs
+    else:
+        lead = _by_pairs(grid, is_rarer, is_other, blocks, others).astype(y.dtype).sum(axis=0)
+        lead += blocks.astype(y.dtype) * _BLOCK * others - pairs
+    return (1 + (2 * y[0] - 1) * lead / pairs) / 2
+
+
+def _by_pairs(
+    grid: jax.Array, is_rarer: jax.Array, is_other: jax.Array, blocks: jax.Array, others: int
+) -> jax.Array:
+    """For each of the last `others` rows, the first blocks' rows above it less those below it."""
+    # A pair with an absent row counts as below.
     rarer = jnp.where(is_rarer[:, None], grid, -_GRID - 1)
     other = jnp.where(is_other[:, None], grid, _GRID + 1)[-others:]
 
@@ -150,7 +159,16 @@ def _auc_by_pairs(
         rows = jax.lax.dynamic_slice_in_dim(rarer, block * _BLOCK, _BLOCK)
         return lead + sum(jnp.clip(rows[j][None] - other, -1, 1) for j in range(_BLOCK))
 
-    lead = jax.lax.fori_loop(0, blocks, compare, jnp.zeros_like(other)).astype(y.dtype).sum(axis=0)
-    pairs = is_rarer.sum(dtype=y.dtype) * is_other.sum(dtype=y.dtype)
-    lead += blocks.astype(y.dtype) * _BLOCK * others - pairs
-    return (1 + (2 * y[0] - 1) * lead / pairs) / 2
+    return jax.lax.fori_loop(0, blocks, compare, jnp.zeros_like(other))
+
+
+def _by_sorting(grid: jax.Array, is_rarer: jax.Array, is_other: jax.Array) -> jax.Array:
+    """For each rarer row, the others below it plus those at or below it, [fit, place]."""
+    # With the class in its last bit one array is sorted, which XLA does far faster than two.
+    # Absent rows come last, and so are below none.
+    keys = 2 * grid + is_rarer.astype(jnp.int32)[:, None]
+    keys = jnp.sort(jnp.where((is_rarer | is_other)[:, None], keys, 2 * _GRID + 2).T, stable=False)
+    rarer, value = keys & 1, keys >> 1
+    before = jnp.cumsum(1 - rarer, axis=1, dtype=jnp.int32) - (1 - rarer)
+    below = jax.lax.cummax(jnp.where(value != jnp.roll(value, 1, axis=1), before, 0), axis=1)
+    return rarer * (before + below)

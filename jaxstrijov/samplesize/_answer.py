@@ -111,6 +111,8 @@ class Answer(Study):
 
 def whole(size: float) -> int:
     """Round a size up, but not for a rounding error."""
+    if not math.isfinite(size):
+        raise ValueError("These figures ask for more patients than can be counted. Check them.")
     return max(math.ceil(size * (1 - 1e-12)), 1)
 
 

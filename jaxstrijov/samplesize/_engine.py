@@ -1,8 +1,9 @@
 """One engine for every simulated criterion: a curve over sizes, and where it meets its goal."""
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -228,8 +229,9 @@ def curve(
     >>> samplesize.curve(people, samplesize.calibration(), [250, 2500]).values.round(1)
     array([0.8, 1. ])
     """
-    sizes = sizes if isinstance(sizes, Sized) else [sizes]
-    inputs.count(len(sizes), "The number of sizes", high=_MOST_SIZES)
+    sizes = list(itertools.islice(sizes if np.iterable(sizes) else (), _MOST_SIZES + 1))
+    if not 0 < len(sizes) <= _MOST_SIZES:
+        raise ValueError(f"sizes must list from 1 to {_MOST_SIZES:,} numbers of patients.")
     sizes = [inputs.count(size, "A size", high=_size(_TOP_RUNG)) for size in sizes]
     _check(population, criterion)
     if population.flaw:

@@ -1,5 +1,6 @@
 """Closed formulas for a mean, for a proportion, and for a prediction model."""
 
+import functools
 import math
 from typing import Any
 
@@ -46,6 +47,7 @@ def entropy(probability: Any) -> Any:
     return entr(probability) + entr(1 - probability)
 
 
+@functools.cache
 def normal_nodes() -> tuple[np.ndarray, np.ndarray]:
     """Points and weights that take the mean of a smooth function of a standard normal."""
     points, weights = np.polynomial.hermite_e.hermegauss(_NODES)

@@ -148,6 +148,7 @@ def test_categories_equal_statsmodels_formula(table):
         ({"weights": np.eye(120)[0]}, "only one class"),
         ({"penalty": -1}, "penalty must be"),
         ({"X": np.ones((120, 5001))}, "5,000 at most"),
+        ({"X": np.ones((120, 5000))}, "5,000 columns and only 120 rows.*ridge"),
     ],
 )
 def test_bad_input_names_the_place_and_the_remedy(table, change, message):

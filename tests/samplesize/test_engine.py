@@ -89,7 +89,7 @@ def test_a_curve_depends_on_neither_units_nor_mixed_features_nor_padding(people,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sizes": range(1, 10**12)}, "number of sizes.*1,000"),
+        ({"sizes": range(1, 10**12)}, "sizes must list from 1 to 1,000"),
         ({"sizes": [2**24 + 1]}, "A size.*16,777,216"),
         ({"replicates": 10**6 + 1}, "replicates.*1,000,000"),
         ({"population": np.ones((9, 2))}, "must be a Population"),
