@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -135,6 +135,16 @@ def elastic_net_path(
     return _path(Rule.LASSO, X, y, weights, ridge, intercept, max_features, max_steps)
 
 
+class _Plan(NamedTuple):
+    """What a program is compiled for: the last three bound the events, features and active set."""
+
+    rule: Rule
+    intercept: bool
+    steps: int
+    most: int | None
+    slots: int
+
+
 def _path(
     rule: Rule,
     X: Any,
@@ -159,13 +169,17 @@ def _path(
     steps = (max_steps or steps) if callers.from_jax(table) else int(min(steps, most_steps))
 
     for _ in range(_DOUBLINGS + 1):
-        kernel = functools.partial(
-            _paths, rule=rule, intercept=intercept, steps=steps, most=most, slots=slots
-        )
+        plan = _Plan(rule, bool(intercept), steps, most, slots)
         item_bytes = 8 * features * (rows // 4 + steps + slots)
-        path = batch.map(
-            kernel, table, ridge, item_bytes=item_bytes, vectorised=True, label="Paths"
-        )
+        if axes:
+            kernel = functools.partial(_paths, plan=plan)
+            path = batch.map(
+                kernel, table, ridge, item_bytes=item_bytes, vectorised=True, label="Paths"
+            )
+        else:
+            # The driver would cost a small table more than its path does.
+            batch.require_memory(item_bytes, "This path")
+            path = callers.call(_paths, table, ridge, plan=plan)
         if callers.from_jax(path) or steps == most_steps or Status.STEP_LIMIT not in path.status:
             break
         steps = int(min(2 * steps, most_steps))
@@ -189,17 +203,10 @@ def _path(
     return dataclasses.replace(path, names=inputs.column_names(X))
 
 
-def _paths(
-    tables: Data,
-    ridge: jax.Array | None,
-    *,
-    rule: Rule,
-    intercept: bool,
-    steps: int,
-    most: int | None,
-    slots: int,
-) -> Path:
+@functools.partial(jax.jit, static_argnames="plan")
+def _paths(tables: Data, ridge: jax.Array | None, plan: _Plan) -> Path:
     """The paths of a chunk of tables, with `Points` for coefficients."""
+    rule, intercept, steps, most, slots = plan
 
     def prepare(table: Data) -> tuple[Any, jax.Array, jax.Array]:
         problem = scaled(table, intercept)

@@ -1,33 +1,45 @@
-"""Ridge regression on a sparse table, by conjugate gradients."""
+"""Ridge regression on a sparse table, by SciPy's conjugate gradients."""
 
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxstrijov._base import callers, conjugate, inputs
+from jaxstrijov._base import inputs
+from jaxstrijov._base.status import Status
 from jaxstrijov.selection._fit import Fit
 
-# How far a fit's gradient must fall. Rounding ends the fall a few digits below.
-_TOLERANCE, _ROUNDING = 1e-11, 1e-15
+# How far the gradient must fall. The solver's running value of it drifts, and may be this far out.
+_TOLERANCE, _DRIFT = 1e-11, 1e3
+_MOST_STEPS = 20_000
 
 
 def sparse_ridge(X: Any, table: inputs.Data, penalty: float, intercept: bool) -> Fit:
     """`ridge` for a checked SciPy matrix, whose targets and weights are in `table`."""
-    y, weights = table.y.reshape(X.shape[0], -1), table.weights[:, None]
-    # The tolerance is relative, so a large mean must not count toward it.
-    mean = (weights * y).sum(axis=0) / weights.sum() * intercept
-    y = y - mean[None]
-    ridge = np.full((1 + X.shape[1], 1), penalty * weights.sum())
-    ridge[0] = 0
-    enough = _TOLERANCE * np.linalg.norm(abs(X).T @ np.abs(weights * y), axis=0)
-    # The intercept's gradient has its own rounding, however small X is.
-    enough = np.maximum(enough, _ROUNDING * intercept * np.abs(weights * y).sum(axis=0))
-    with callers.float64():
-        design = conjugate.iterative(np.full((len(y), 1), float(intercept)), X)
-        design = design._replace(ridge=ridge, enough=enough)
-        start = np.zeros((len(ridge), y.shape[1]))
-        coef, status = map(np.array, conjugate.ridge_many(design, y, weights, start))
-    callers.require(status.max())
-    fit = Fit(coef[1:].T, coef[0] + mean, status)
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    share, transposed = table.weights / table.weights.sum(), X.T
+    targets = table.y.reshape(len(share), -1).T
+    x_mean, y_mean = intercept * (transposed @ share), intercept * (targets @ share)
+
+    def covariance(values: np.ndarray) -> np.ndarray:
+        """With each column. Centring the columns themselves would fill the table."""
+        return transposed @ (share * values) - x_mean * (share @ values)
+
+    def hessian(coef: np.ndarray) -> np.ndarray:
+        return covariance(X @ coef - x_mean @ coef) + penalty * coef
+
+    def solve(target: np.ndarray) -> np.ndarray:
+        operator = LinearOperator((len(x_mean),) * 2, hessian, dtype=np.float64)
+        pull = covariance(target)
+        coef, _ = cg(operator, pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+        if not np.linalg.norm(hessian(coef) - pull) <= _DRIFT * _TOLERANCE * np.linalg.norm(pull):
+            raise ValueError(
+                "Conjugate gradients cannot solve this sparse table. Bring its columns to one "
+                "scale, raise the penalty, or pass X.toarray()."
+            )
+        return coef
+
+    coef = np.array([solve(target) for target in targets - y_mean[:, None]])
+    fit = Fit(coef, y_mean - coef @ x_mean, np.full(len(coef), Status.OK, np.int32))
     return fit if table.y.ndim == 2 else jax.tree.map(lambda leaf: leaf[0], fit)

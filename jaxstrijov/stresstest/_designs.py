@@ -57,16 +57,21 @@ class Sample(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Design:
-    """A named design; call it with a key to get a `Sample`. A setting that plays no part is NaN."""
+    """A named design; call it with a key to get a `Sample`. A setting that plays no part is NaN.
+
+    Where `rows` is given, `sampler` pads them, so that designs of about one size share a program.
+    """
 
     name: str
     k: float
     snr: float
     sampler: Partial = dataclasses.field(repr=False)
+    rows: int | None = dataclasses.field(default=None, repr=False)
 
     def __call__(self, key: jax.Array) -> Sample:
         """Draw one data set."""
-        return callers.call(draw, callers.as_key(key), self.sampler, self.snr)
+        sample = callers.call(draw, callers.as_key(key), self.sampler, self.snr)
+        return first_rows(sample, self.rows)
 
 
 @jax.jit
@@ -75,10 +80,23 @@ def draw(key: jax.Array, sampler: Partial, snr: jax.Array) -> Sample:
     return sampler(key, snr)
 
 
-def outline(design: Design) -> Sample:
-    """The shapes of a design's data sets."""
+def first_rows(sample: Sample, rows: int | None) -> Sample:
+    """A data set cut to so many rows."""
+    return sample._replace(X=sample.X[:rows], y=sample.y[:rows])
+
+
+def shape(design: Design) -> tuple[int, int]:
+    """The rows and features of a design's data sets."""
     with callers.float64():
-        return jax.eval_shape(draw, callers.as_key(0), callers.afresh(design.sampler), design.snr)
+        sample = draw.eval_shape(callers.as_key(0), callers.afresh(design.sampler), design.snr)
+    return design.rows or sample.X.shape[0], sample.X.shape[1]
+
+
+def row_weights(design: Design, *, padded: bool) -> np.ndarray | None:
+    """Ones for the rows of a design that pads them and, if asked, zeros for the padding."""
+    if design.rows is None:
+        return None
+    return inputs.pad_rows(np.ones(design.rows)) if padded else np.ones(design.rows)
 
 
 def checked_snr(snr: Any) -> float:
@@ -213,9 +231,9 @@ class _Population(NamedTuple):
     recoverable: Array
 
 
-def stored_bytes(features: int) -> int:
-    """The memory of a generated design, which is that of its mixing matrix and its covariance."""
-    return 2 * 8 * features**2
+def stored_bytes(rows: int, features: int) -> int:
+    """The memory of a generated design: its mixing matrix, its covariance and its row weights."""
+    return 8 * (2 * features**2 + rows)
 
 
 def has_k(blocks: Iterable[str]) -> bool:
@@ -248,25 +266,26 @@ def checked_shape(rows: int, features: int, exact: bool) -> int:
 def _generated(
     name: str, k: float, population: _Population, rows: int, snr: float, exact: bool
 ) -> Design:
-    sampler = Partial(ByValue(functools.partial(_sample, rows=int(rows), exact=exact)), population)
-    return Design(name, k, math.inf if exact else checked_snr(snr), sampler)
+    weights = inputs.pad_rows(np.ones(rows))
+    sampler = Partial(ByValue(functools.partial(_sample, exact=exact)), population, weights)
+    return Design(name, k, math.inf if exact else checked_snr(snr), sampler, int(rows))
 
 
-def normal(key: jax.Array, shape: tuple[int, ...], like: jax.Array) -> jax.Array:
+def normal(key: jax.Array, sizes: tuple[int, ...], like: jax.Array) -> jax.Array:
     """Normal draws in the dtype of `like`, which are the same numbers whatever the x64 flag."""
     # The top 23 bits make a uniform number that float32 holds exactly, and that is never -1 or 1.
-    uniform = ((row_noise(key, math.prod(shape)) >> 9).astype(jnp.float32) + 0.5) / 2**22 - 1
-    return (math.sqrt(2) * jax.lax.erf_inv(uniform)).astype(like.dtype).reshape(shape)
+    uniform = ((row_noise(key, math.prod(sizes)) >> 9).astype(jnp.float32) + 0.5) / 2**22 - 1
+    return (math.sqrt(2) * jax.lax.erf_inv(uniform)).astype(like.dtype).reshape(sizes)
 
 
 def _sample(
-    population: _Population, key: jax.Array, snr: jax.Array, *, rows: int, exact: bool
+    population: _Population, weights: jax.Array, key: jax.Array, snr: jax.Array, *, exact: bool
 ) -> Sample:
     mixing, signal, coef, covariance, recoverable = population
-    draws = normal(key, (rows, len(signal) + 1), mixing)
+    draws = normal(key, (len(weights), len(signal) + 1), mixing)
     directions, noise = draws[:, :-1], draws[:, -1]
     if exact:
-        with_constant = jnp.column_stack([jnp.ones_like(noise), directions])
-        directions = jnp.linalg.qr(with_constant)[0][:, 1:] * math.sqrt(rows)
+        with_constant = jnp.column_stack([jnp.ones_like(noise), directions]) * weights[:, None]
+        directions = jnp.linalg.qr(with_constant)[0][:, 1:] * jnp.sqrt(weights.sum())
     y = matmul(directions, signal) + noise / jnp.sqrt(snr)
     return Sample(matmul(directions, mixing), y, coef, covariance, jnp.ones_like(y[0]), recoverable)

@@ -12,7 +12,7 @@ from jaxstrijov import batch, selection
 from jaxstrijov._base import callers
 from jaxstrijov._base.selectors import Function, attempts, checked_answer, merged
 from jaxstrijov.stresstest import _own, _replicate
-from jaxstrijov.stresstest._designs import Design, outline
+from jaxstrijov.stresstest._designs import Design, row_weights, shape
 from jaxstrijov.stresstest._replicate import Scores
 
 
@@ -39,7 +39,7 @@ class Entrants:
         self, design: Design, s0: np.ndarray, replicates: int, key: jax.Array, label: str
     ) -> Scores:
         """All replicates of a design, [replicate, selector]."""
-        rows, features = outline(design).X.shape
+        rows, features = shape(design)
         traceable = self._in_jax(rows, features)
         plain = {name: one for name, one in self.selectors.items() if name not in traceable}
         shared = callers.afresh(design.sampler), design.snr, s0
@@ -50,10 +50,15 @@ class Entrants:
             kernel = functools.partial(_replicate.kernel, selectors=_replicate.hashable(traceable))
             ours = [one for one in traceable.values() if isinstance(one, selection.Selector)]
             item_bytes = max((one.working_bytes(rows, features) for one in ours), default=None)
-            parts.append((traceable, run(kernel, replicates, *shared, item_bytes=item_bytes)))
+            # A user's function takes no weights, and so no padding.
+            weights = row_weights(design, padded=len(ours) == len(traceable))
+            parts.append(
+                (traceable, run(kernel, replicates, *shared, weights, item_bytes=item_bytes))
+            )
         if plain:
             in_python = functools.partial(_in_python, plain, self.errors)
-            parts.append((plain, run(in_python, replicates, *shared, jit=False)))
+            weights = row_weights(design, padded=True)
+            parts.append((plain, run(in_python, replicates, *shared, weights, jit=False)))
         scores = merged(self.selectors, parts, axis=1)
         return dataclasses.replace(scores, selectors=tuple(self.selectors))
 
@@ -91,6 +96,7 @@ def _in_python(
     selectors: Mapping[str, Function], errors: dict[str, str], key: jax.Array, *design: Any
 ) -> Scores:
     """A replicate of plain Python selectors, on the data set that the others see."""
-    sampler, snr, s0 = design
-    key, sample = _replicate.prepare(key, sampler, snr)
-    return _replicate.score(sample, *attempts(selectors, errors, key, sample.X, sample.y), s0)
+    sampler, snr, s0, weights = design
+    key, sample, weights = _replicate.prepare(key, sampler, snr, weights)
+    X, y = (np.asarray(part)[np.asarray(weights) > 0] for part in sample[:2])
+    return _replicate.score(sample, weights, *attempts(selectors, errors, key, X, y), s0)

@@ -27,29 +27,36 @@ def planted(X: Any, *, size: int | None = None, snr: float = 4.0) -> Design:
         snr: Var(f) over the variance of the noise in the target.
     """
     X = inputs.matrix(np.asarray(X) if isinstance(X, jax.Array) else X)
-    standard, varies = callers.call(_standardised, X)
+    weights = inputs.pad_rows(np.ones(len(X)))
+    standard, varies = callers.call(_standardised, inputs.pad_rows(X), weights)
     if not varies.any():
         raise ValueError("Every column of X is constant, so no signal can be planted in it.")
     size = true_size(size, int(varies.sum()))
-    sampler = Partial(ByValue(functools.partial(_sample, size=size)), standard, varies)
-    return Design("planted", math.nan, checked_snr(snr), sampler)
+    sampler = Partial(ByValue(functools.partial(_sample, size=size)), standard, weights, varies)
+    return Design("planted", math.nan, checked_snr(snr), sampler, len(X))
 
 
 @jax.jit
-def _standardised(X: jax.Array) -> tuple[jax.Array, jax.Array]:
-    values, mean = centre(X, jnp.ones_like(X[:, 0]))
-    spread = spreads(values / math.sqrt(len(X)), mean)
+def _standardised(X: jax.Array, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
+    values, mean = centre(X, weights)
+    values *= weights[:, None]
+    spread = spreads(values / jnp.sqrt(weights.sum()), mean)
     return divide(values, spread[None]), spread > 0
 
 
 def _sample(
-    X: jax.Array, varies: jax.Array, key: jax.Array, snr: jax.Array, *, size: int
+    X: jax.Array,
+    weights: jax.Array,
+    varies: jax.Array,
+    key: jax.Array,
+    snr: jax.Array,
+    *,
+    size: int,
 ) -> Sample:
     rows, features = X.shape
-    noise, lottery, signs = jnp.split(
-        normal(key, (rows + features + size,), X), [rows, rows + features]
-    )
+    draws = normal(key, (features + size + rows,), X)
+    lottery, signs, noise = jnp.split(draws, [features, features + size])
     _, support = jax.lax.top_k(jnp.where(varies, lottery, -jnp.inf), size)
     coef = jnp.zeros_like(lottery).at[support].set(jnp.where(signs < 0, -1, 1).astype(X.dtype))
     signal = matmul(X, coef)
-    return Sample(X, signal + noise * signal.std() / jnp.sqrt(snr), coef)
+    return Sample(X, signal + noise * jnp.sqrt(matmul(signal, signal) / weights.sum() / snr), coef)

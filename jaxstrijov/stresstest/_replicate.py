@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -71,7 +71,7 @@ class Scores(Result):
         """A row for each replicate and selector. With several s0, `removable` holds lists."""
         import pandas as pd
 
-        columns = {name: np.ravel(getattr(self, name)) for name in CRITERIA}
+        columns: dict[str, Any] = {name: np.ravel(getattr(self, name)) for name in CRITERIA}
         rows = np.size(self.status)
         if len(columns["removable"]) > rows:
             columns["removable"] = columns["removable"].reshape(rows, -1).tolist()
@@ -109,7 +109,8 @@ def replicate(
     functions = named(selectors, selection.selector)
     bounds = (jnp if callers.from_jax(s0) else np).asarray(s0, float).reshape(-1)
     arguments = callers.as_key(key), design.sampler, design.snr, bounds
-    scores = callers.call(kernel, *arguments, selectors=hashable(functions))
+    weights = _designs.row_weights(design, padded=False)
+    scores = callers.call(kernel, *arguments, weights, selectors=hashable(functions))
     return dataclasses.replace(scores, selectors=tuple(functions))
 
 
@@ -122,10 +123,14 @@ def hashable(selectors: Mapping[str, Function]) -> tuple[tuple[str, Function], .
 
 
 @jax.jit
-def prepare(key: jax.Array, sampler: Partial, snr: jax.Array) -> tuple[jax.Array, Sample]:
-    """The key that every selector gets, and the data set that every selector sees."""
+def prepare(
+    key: jax.Array, sampler: Partial, snr: jax.Array, weights: jax.Array | None
+) -> tuple[jax.Array, Sample, jax.Array]:
+    """The key that every selector gets, and a data set with as many rows as it has weights."""
     data_key, selector_key = jax.random.split(key)
-    return selector_key, _designs.draw(data_key, sampler, snr)
+    sample = _designs.draw(data_key, sampler, snr)
+    weights = jnp.ones_like(sample.y) if weights is None else weights.astype(sample.y.dtype)
+    return selector_key, _designs.first_rows(sample, len(weights)), weights
 
 
 @functools.partial(jax.jit, static_argnames="selectors")
@@ -134,29 +139,35 @@ def kernel(
     sampler: Partial,
     snr: jax.Array,
     s0: jax.Array,
+    weights: jax.Array | None,
     selectors: tuple[tuple[str, Function], ...],
 ) -> Scores:
-    """A replicate of JAX selectors."""
-    key, sample = prepare(key, sampler, snr)
-    fit = selection.select(sample.X, sample.y, dict(selectors), seed=key)
-    return score(sample, fit.coef, fit.status, s0)
+    """A replicate of JAX selectors. `weights` may have padding only if all of them are ours."""
+    key, sample, weights = prepare(key, sampler, snr, weights)
+    ours = all(isinstance(one, selection.Selector) for _, one in selectors)
+    fit = selection.select(
+        sample.X, sample.y, dict(selectors), seed=key, weights=weights if ours else None
+    )
+    return score(sample, weights, fit.coef, fit.status, s0)
 
 
 @jax.jit
-def score(sample: Sample, coef: jax.Array, status: jax.Array, s0: jax.Array) -> Scores:
+def score(
+    sample: Sample, weights: jax.Array, coef: jax.Array, status: jax.Array, s0: jax.Array
+) -> Scores:
     """The criteria of the models `coef` [selector, feature]."""
     status = callers.first_failure(
         (status != Status.OK, status), (~jnp.isfinite(coef).all(axis=1), Status.NOT_FINITE)
     )
     failed = status != Status.OK
     coef = jnp.where(failed[:, None], 0, coef)
-    fit = selection.criteria(sample.X, sample.y, coef)
-    redundancy = collinearity.redundancy(sample.X, sample.y, coef, s0)
+    fit = selection.criteria(sample.X, sample.y, coef, weights=weights)
+    redundancy = collinearity.redundancy(sample.X, sample.y, coef, s0, weights=weights)
     resolved = redundancy.status == Status.OK
     criteria = {
         **vars(fit),
-        **_against_truth(sample, coef),
-        "rss": fit.rss / (len(sample.y) * sample.y.var()),
+        **_against_truth(sample, weights, coef),
+        "rss": fit.rss / (weights.sum() * sample.y.var(where=weights > 0)),
         "removable": jnp.where(resolved[:, None], redundancy.removable, jnp.nan),
         "max_vif": jnp.where(resolved, redundancy.max_vif, jnp.nan),
         "stability": jnp.where(resolved, redundancy.stability, jnp.nan),
@@ -170,13 +181,14 @@ def score(sample: Sample, coef: jax.Array, status: jax.Array, s0: jax.Array) -> 
     return Scores(status, **jax.tree.map(unless_failed, criteria))
 
 
-def _against_truth(sample: Sample, coef: jax.Array) -> dict[str, jax.Array]:
+def _against_truth(sample: Sample, weights: jax.Array, coef: jax.Array) -> dict[str, jax.Array]:
     truth = jnp.full_like(coef[0], jnp.nan) if sample.coef is None else sample.coef
 
-    def variance(weights: jax.Array) -> jax.Array:
+    def variance(slopes: jax.Array) -> jax.Array:
         if sample.covariance is None:
-            return matmul(weights, sample.X.T).var(axis=-1)
-        return jnp.maximum((matmul(weights, sample.covariance) * weights).sum(axis=-1), 0)
+            values = matmul(slopes, sample.X.T)
+            return values.var(axis=-1, where=jnp.broadcast_to(weights > 0, values.shape))
+        return jnp.maximum((matmul(slopes, sample.covariance) * slopes).sum(axis=-1), 0)
 
     risk = variance(coef - truth[None])
     unit = variance(truth) if sample.signal_variance is None else sample.signal_variance

@@ -88,7 +88,7 @@ def run(
         if not callable(recipe):
             columns = _designs.checked_blocks(recipe) if isinstance(recipe, Mapping) else features
             entrants.check(rows, _designs.checked_shape(rows, columns, exact))
-            needed += _designs.stored_bytes(columns)
+            needed += _designs.stored_bytes(rows, columns)
     batch.require_memory(needed, f"{fits:,} fits, with their designs,", on_host=True)
 
     built = [_built(recipe, k, rows, features, exact) for recipe, k in pairs]
@@ -164,7 +164,7 @@ def _settings(designs: Sequence[Design], key: jax.Array) -> tuple[Setting, ...]:
         seen.append(repr(design))
         number = seen.count(seen[-1])
         name = design.name if number == 1 else f"{design.name} ({number})"
-        setting = Setting(name, design.k, design.snr, *_designs.outline(design).X.shape)
+        setting = Setting(name, design.k, design.snr, *_designs.shape(design))
         if math.isinf(design.snr):
             found = collinearity.diagnose(design(key).X, center=True)
             setting = setting._replace(kappa=float(found.kappa), max_vif=float(found.vif.max()))

@@ -52,6 +52,14 @@ def test_sparse_and_dense_targets_equal_scikit_learn(intercept):
         fit.predict(form[:, 1:])
 
 
+def test_a_sparse_table_may_hold_a_column_of_years_and_a_constant():
+    X, y, _ = table(100)
+    X *= RNG.random(X.shape) < 0.1
+    X[:, 0], X[:, 1] = 2000 + np.arange(20), 14.3
+    fit = selection.ridge(scipy.sparse.csr_array(X), y, 0.01)
+    np.testing.assert_allclose(fit.coef, Ridge(0.01 * 20).fit(X, y).coef_, atol=1e-8)
+
+
 def test_a_sparse_table_of_zeros_gives_the_mean():
     _, y, weights = table(100)
     fit = selection.ridge(scipy.sparse.csr_array((20, 100)), y, 0.01, weights=weights)

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from jaxstrijov import Status, stresstest
+from jaxstrijov import Status, selection, stresstest
 from jaxstrijov.stresstest import _replicate, _winners
 
 SMALL = {"rows": 100, "features": 10}
@@ -90,6 +90,21 @@ def test_designs_and_settings_share_one_compilation(result):
     assert risk["risk"].iloc[0] / risk["risk"].iloc[1] == pytest.approx(16)
     assert len(sweep.plot()) == 2 * 2 * 2
     assert len(result.plot()) == 7
+
+
+def test_a_few_more_rows_compile_nothing_and_padding_changes_no_score():
+    X = np.random.default_rng(0).normal(size=(43, 4)) + 5
+    options = {"selectors": "ridge", "replicates": 4}
+    stresstest.run(designs=stresstest.planted(X[:40]), **options)
+    before = _replicate.kernel._cache_size()
+    test = stresstest.run(designs=stresstest.planted(X), **options)
+    assert _replicate.kernel._cache_size() == before
+
+    data_key, key = jax.random.split(jax.random.fold_in(jax.random.key(0), 0))
+    X, y, truth, *_ = stresstest.planted(X)(data_key)
+    fit = selection.select(X, y, "ridge", seed=key)
+    assert test.scores[0].rss[0, 0] == pytest.approx(np.var(y - fit.predict(X)) / y.var())
+    assert test.scores[0].risk[0, 0] == pytest.approx(np.var(X @ (fit.coef - truth)))
 
 
 def test_plain_python_selectors_see_the_same_data_and_may_fail(result):
