@@ -66,8 +66,10 @@ def test_map_equals_pytrec_eval_on_scores_computed_apart(name, real):
             scores = np.bincount(inverse, weighted[mine]).tolist()
             run[query] = dict(zip(collection.documents[documents], scores, strict=True))
         expected = sum(found["map"] for found in evaluator.evaluate(run).values()) / len(run)
-        found = ranking.mean_average_precision(formula, collection, depth=None)
-        assert found == pytest.approx(expected, abs=1e-12)
+        # One formula is ranked by sorting, and many by counting.
+        for copies in (1, 24):
+            found = ranking.mean_average_precision([formula] * copies, collection, depth=None)
+            assert found == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize(
