@@ -50,9 +50,14 @@ def paper_formulas(parameters):
 
 
 PILOT = [
-    Call("pilot_population", samplesize.pilot_population),
     Call("feature_power", lambda X, y: samplesize.feature_power(X, y, 0), "two `Logit`", two_fits),
-    Call("curve, calibration", curve, "a `Logit` loop", slopes_loop, f"of {STUDIES} studies"),
+    Call(
+        "pilot_population, curve, calibration",
+        curve,
+        "a `Logit` loop",
+        slopes_loop,
+        f"of {STUDIES} studies",
+    ),
     Call("required_size, auc_loss", required_size),
     Call("recommend", samplesize.recommend),
     Call("from_pilot", samplesize.from_pilot),
@@ -67,7 +72,7 @@ SUMMARY = [
 TABLES = [
     Table("{:,} x {}", [(60, 2), (300, 8), (3000, 8)], pilot, PILOT),
     # A summary has no rows, so the first number is idle and the settings alone are repeated.
-    Table("{1} parameters", [(0, 1), (0, 4), (0, 40)], lambda _, size: (size,), SUMMARY),
+    Table("{1} parameters", [(0, 2), (0, 4), (0, 40)], lambda _, size: (size,), SUMMARY),
 ]
 UNTIMED = dict.fromkeys(
     [

@@ -142,11 +142,13 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
         raise ValueError(f"start needs shape {basis.transform.shape[1:]}, not {start.shape}.")
     shared = common, start, basis, many
     if callers.is_traced(varying, shared):
-        return Fits(*_fit_chunk(varying, *shared), table.names)
-    fields = batch.map(
-        _fit_chunk, varying, *shared, item_bytes=many.item_bytes, vectorised=True, label="Fits"
-    )
-    return Fits(*fields, table.names)
+        # A caller's own program has cut the fits into chunks already.
+        coef, intercept, status = _fit_chunk(varying, *shared)
+    else:
+        coef, intercept, status = batch.map(
+            _fit_chunk, varying, *shared, item_bytes=many.item_bytes, vectorised=True, label="Fits"
+        )
+    return Fits(coef, intercept, status, table.names)
 
 
 def _by_fit(rows: int, **arrays: Array) -> tuple[dict[str, Array], dict[str, Array]]:

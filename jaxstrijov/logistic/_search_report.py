@@ -198,7 +198,7 @@ def plot(search: "Search", ax: "Axes | None") -> "list[Axes]":
     curves.set_title(f"The best subset for {plot_label(search.roc.event)}")
     growth.set(xlabel="Features", ylabel="AUC", title="The best subset of each size")
     growth.xaxis.set_major_locator(MaxNLocator(integer=True))
-    growth.legend(frameon=False, loc="lower right")
+    growth.legend(frameon=False)
     features = search.to_frame("features").head(_FEATURES_SHOWN).iloc[::-1]
     position = np.arange(len(features))
     columns = _shares(search) or {"share_of_top": "all subsets"}

@@ -37,7 +37,7 @@ class World(NamedTuple):
         contrast: The true logits less their mean, weighted by information.
     """
 
-    X: jax.Array
+    X: Array
     probability: jax.Array
     share: jax.Array
     table: logistic.Prepared
