@@ -15,10 +15,11 @@ from jaxstrijov.ranking._qrels import Ids, Qrels, add_judgement
 from jaxstrijov.ranking._text_formats import Text, read_smart, reader_for
 from jaxstrijov.ranking._trec_files import read_qrels
 
-# A file's role, by the first of these that its path within the folder matches. What our own
-# commands write may lie there too.
+_OUTPUTS = r"\d+|by_query|front|history|opensearch|rankers|test"
+# A file's role, by the first of these that its path within the folder matches.
 _ROLES = {
-    "nothing": r"(^|/)(\.|__MACOSX|~\$|discover[._]|evaluate[._])|readme|licen[cs]e|~$|\.bak$",
+    "nothing": r"(^|/)(\.|__MACOSX|~\$)|readme|licen[cs]e|~$|\.bak$",
+    "our own output": rf"(^|/)(discover|evaluate)(_({_OUTPUTS}))*\.\w+$",
     "statistics": r"^statistics\.json",
     "postings": r"^postings",
     "qrels": r"qrel|judg|(^|[._/-])rel(s|evance)?($|[._-])",
