@@ -21,6 +21,8 @@ from jaxstrijov._base.text import listed
 # How many rows decide a file's separator and its header: more than any title block has.
 HEAD_ROWS = 200
 
+ZIP_MAGIC = b"PK\x03\x04"
+
 # While a text is read, a line or a cell takes some 60 bytes, however short it is.
 _MOST_LINES, _MOST_CELLS = 10**7, 10**8
 
@@ -156,8 +158,9 @@ def from_workbook(content: bytes, path: Path) -> Iterator[Record]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        if zipfile.is_zipfile(stream := io.BytesIO(content)):
-            _check_archive(zipfile.ZipFile(stream), path)
+        # Excel keeps a zipped theme inside an .xls file, so only the first bytes can tell.
+        if content.startswith(ZIP_MAGIC):
+            _check_archive(zipfile.ZipFile(io.BytesIO(content)), path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]

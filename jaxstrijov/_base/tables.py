@@ -17,7 +17,7 @@ from jaxstrijov._base.text import listed
 
 _PARQUET_MAGIC = b"PAR1"
 # A zip archive (.xlsx) and a compound document (.xls).
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK_MAGIC = (records.ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 
 # Cells are Python strings only a block at a time, because those take eight times the memory.
 _BLOCK_CELLS = 2**18

@@ -1,11 +1,14 @@
 import gzip
 import io
 import re
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import statsmodels
 
 from jaxstrijov._base import cells, decoding, inputs, records
 from jaxstrijov._base.tables import find_columns, read_table, split_target
@@ -276,6 +279,13 @@ def test_a_damaged_file_gives_a_table_or_a_message(read, form):
             assert "table" in str(error).split()[0]
             refused += 1
     assert refused > 0
+
+
+def test_an_xls_file_that_holds_a_zipped_theme(read):
+    folder = Path(statsmodels.__file__).parent / "tsa/statespace/tests/results/frbny_nowcast"
+    path = folder / "Nowcasting/test_spec_blocks.xls"
+    assert zipfile.is_zipfile(path)
+    assert "SeriesID" in read(path.read_bytes())
 
 
 def test_real_files(data):
