@@ -65,7 +65,7 @@ class Entrants:
 
 def _in_jax(selectors: Mapping[str, Function], rows: int, features: int) -> dict[str, Function]:
     """The selectors that give the same answers when they are compiled, for tables of one shape."""
-    X, y = (jax.ShapeDtypeStruct(shape, np.float64) for shape in ((rows, features), (rows,)))
+    X, y = (jax.ShapeDtypeStruct(sizes, np.float64) for sizes in ((rows, features), (rows,)))
     key = callers.as_key(0)
     found: dict[str, Function] = {}
     for name, selector in selectors.items():
