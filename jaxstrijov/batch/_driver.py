@@ -98,8 +98,17 @@ def replicates(
 
 def _as_arrays(tree: Any) -> Any:
     """Tables become arrays, since pandas would take a position for a label."""
-    arrays = jax.tree.map(lambda leaf: np.asarray(leaf) if hasattr(leaf, "iloc") else leaf, tree)
-    return callers.afresh(arrays)
+    return callers.afresh(jax.tree.map(_as_array, tree))
+
+
+def _as_array(leaf: Any) -> Any:
+    if not hasattr(leaf, "iloc"):
+        return leaf
+    # Nullable numbers, and numbers beside booleans, would come out as Python objects.
+    kinds = {dtype.kind for dtype in (leaf.dtypes if leaf.ndim == 2 else [leaf.dtype])}
+    if (array := np.asarray(leaf)).dtype == object and kinds <= set("biuf"):
+        return leaf.to_numpy(np.float64, na_value=np.nan)
+    return array
 
 
 def _numbers(start: int, size: int, count: int) -> np.ndarray:
@@ -143,6 +152,8 @@ def _drive(
         if traced:
             return _job.run_traced(take(0, count), shared, job, plan)
         results = _rounds.run(_rounds.Work(job, count, take, items, shared, label), plan)
+    # A function that the user has jitted keeps its arrays, and must still run in 32 bits.
+    _job.forget_other_forms(wide)
     return jax.tree.map(jnp.asarray, results) if from_jax else results
 
 

@@ -180,3 +180,15 @@ def test_an_array_keeps_its_precision_beside_the_users_own_jit(jit_first):
     np.testing.assert_array_equal(batch.map(jnp.add, rows, offsets)[1], offsets)
     np.testing.assert_array_equal(batch.map(lambda row: row + offsets, rows)[1], offsets)
     assert shift(jnp.ones(3)).dtype == np.float32
+
+
+def test_a_function_that_the_user_has_jitted_still_runs_after_a_batch():
+    offsets = np.arange(3) + 1e-9
+    shift = jax.jit(lambda row: row + offsets)
+    np.testing.assert_array_equal(batch.map(shift, np.zeros((2, 3)))[1], offsets)
+    np.testing.assert_array_equal(shift(jnp.zeros(3)), offsets.astype(np.float32))
+
+
+def test_a_table_may_mix_nullable_numbers_and_booleans():
+    table = pd.DataFrame({"count": pd.array([2, None]), "flag": [True, False]})
+    np.testing.assert_array_equal(batch.map(jnp.sum, table), [3, np.nan])
