@@ -130,11 +130,11 @@ def to_frame(
     columns = {}
     for column in range(len(names)):
         if words[column]:
-            texts = cells.take(np.arange(column, len(cells), shape[1])).to_pylist()
+            texts = cells.take(np.arange(column, len(cells), shape[1]))
             known = values[:, column] if numeric[column] else np.full(shape[0], np.nan)
             columns[column] = _text_column(texts, known, missing[:, column])
         else:
-            columns[column] = _narrowed(values[:, column])
+            columns[column] = narrowed(values[:, column])
     return pd.DataFrame(columns, index=lines)
 
 
@@ -161,20 +161,23 @@ def _settled(
     return values, (dotted | with_comma) & ~as_point & ~as_comma
 
 
-def _narrowed(values: np.ndarray) -> np.ndarray:
+def narrowed(values: np.ndarray) -> np.ndarray:
     """Integers where float64 holds them exactly, so that a class is 1 and not 1.0."""
     whole = (np.abs(values) <= 2**53).all() and (values == np.round(values)).all()
     return values.astype(np.int64) if whole else values
 
 
-def _text_column(texts: list[str], numbers: np.ndarray, missing: np.ndarray) -> np.ndarray:
+def _text_column(cells: pa.Array, numbers: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Text, in which numbers are respelled so that only the true words fail to convert."""
+    texts = cells.to_numpy(zero_copy_only=False)
+    column = texts.copy()
     # macOS stores an accent apart from its letter, which would split one category in two.
-    column = np.array([unicodedata.normalize("NFC", text) for text in texts], dtype=object)
+    accented = ~np.asarray(pc.string_is_ascii(cells))
+    column[accented] = [unicodedata.normalize("NFC", text) for text in texts[accented]]
     for row in np.flatnonzero(~np.isnan(numbers)):
         if not texts[row].isdigit():
             column[row] = repr(float(numbers[row])).removesuffix(".0")
     if all(text.lower() in ("true", "false") for text in column[~missing]):
-        return _narrowed(np.where(missing, np.nan, [text.lower() == "true" for text in texts]))
+        return narrowed(np.where(missing, np.nan, [text.lower() == "true" for text in texts]))
     column[missing] = np.nan
     return column

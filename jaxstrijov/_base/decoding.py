@@ -59,7 +59,8 @@ def decode(content: bytes, path: str | Path) -> str:
 
 def plain_lines(text: str, path: str | Path) -> str:
     """The text with line feeds for the line ends of Windows and old Macs, and no overlong line."""
-    text, start = text.replace("\r\n", "\n").replace("\r", "\n"), 0
+    # Looking for one character is many times faster than looking for two.
+    text, start = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, 0
     while len(text) - start > MAX_LINE:
         if (end := text.rfind("\n", start, start + MAX_LINE + 1)) < 0:
             line = text.count("\n", 0, start) + 1

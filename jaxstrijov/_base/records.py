@@ -62,8 +62,7 @@ class Delimited(NamedTuple):
         None unless every record is one line of `width` cells, in which any quotes stand around a
         whole cell. Most large files are like that, and need no Python string for each cell.
         """
-        body = self.lines[line - 1 :]
-        lines = pa.array(body, pa.large_string())
+        lines = pa.array(self.lines[line - 1 :], pa.large_string())
         numbers = np.flatnonzero(pc.binary_length(pc.utf8_trim(lines, self.separator + _SPACES)))
         if len(numbers) < len(lines):
             lines = lines.take(numbers)
@@ -71,7 +70,7 @@ class Delimited(NamedTuple):
         if self.separator not in _SEPARATORS or (np.diff(rows.offsets) != width).any():
             return None
         cells = rows.flatten()
-        if any('"' in text for text in body):
+        if pc.any(pc.match_substring(lines, '"')).as_py():
             quoted = pc.match_substring(cells, '"')
             inside = pc.extract_regex(cells.filter(quoted), _QUOTED)
             if inside.null_count:

@@ -37,9 +37,21 @@ def read_table(path: str | Path, *, header: bool = True) -> pd.DataFrame:
     Raises:
         ValueError: If the file has more than one reading. The message names the line and the fix.
     """
-    path = Path(path)
-    content = decoding.read_bytes(path)
-    if content.startswith(_PARQUET_MAGIC) and b"\0" in content:
+    return from_bytes(decoding.read_bytes(path), Path(path), header)
+
+
+def is_text(content: bytes) -> bool:
+    """Whether a file's content is neither a workbook nor Parquet."""
+    return not (content.startswith(_WORKBOOK_MAGIC) or _is_parquet(content))
+
+
+def _is_parquet(content: bytes) -> bool:
+    return content.startswith(_PARQUET_MAGIC) and b"\0" in content
+
+
+def from_bytes(content: bytes, path: Path, header: bool) -> pd.DataFrame:
+    """`read_table` for a file that has been read already: a pipe can be read only once."""
+    if _is_parquet(content):
         return _from_parquet(content, path)
     if content.startswith(_WORKBOOK_MAGIC):
         return _from_records(records.from_workbook(content, path), None, header, path)

@@ -1,5 +1,6 @@
 """The files of the UCR and UEA archives of series."""
 
+import contextlib
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxstrijov._base import cells, decoding, inputs
-from jaxstrijov._base.tables import read_table
+from jaxstrijov._base import cells, decoding, inputs, tables
 
 # The archives' largest sets have 50,000 series, and 40 million values.
 _MOST_LINES, _MOST_VALUES = 2**22, 2**27
-_CONTENT = re.compile(r"^[^\S\n]*([^#%\s].*)", re.MULTILINE)
 
 
 class Labelled(NamedTuple):
@@ -28,24 +27,38 @@ def read_archive(path: Path) -> Labelled:
 
     The content tells which it is. The objects are in a form that `fit` takes, with NaN for gaps.
     """
-    text = decoding.plain_lines(decoding.read_text(path), path)
-    _check_size(text.count("\n"), text.count(",") + text.count(":"), path)
-    first = found[1].strip() if (found := _CONTENT.search(text)) else ""
+    content = decoding.read_bytes(path)
+    if not tables.is_text(content):
+        return _from_table(tables.from_bytes(content, path, header=False), path)
+    text = decoding.plain_lines(decoding.decode(content, path), path)
+    _check_size(text.count("\n"), 0, path)
+    filled = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    del text
+    lines = [(number, line) for number, line in filled if not line.lstrip().startswith(("#", "%"))]
+    first = lines[0][1].strip() if lines else ""
+    if first.startswith("@"):
+        return _from_ts([(number, line.strip()) for number, line in lines], path)
     # The archive's .txt files have spaces between the values.
     spaced = re.fullmatch(r"[-+.\deE]+(?: +[-+.\w]+)++", first)
-    if not (spaced or first.startswith("@")):
-        return _from_table(read_table(path, header=False), path)
-    lines = [
-        (number, stripped)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if (stripped := line.strip()) and not stripped.startswith(("#", "%"))
-    ]
-    if spaced:
-        rows = ((number, line.split()) for number, line in lines)
-        joined = [(number, f"{','.join(values)}:{label}") for number, (label, *values) in rows]
-        _check_size(0, sum(line.count(",") for _, line in joined), path)
-        lines = [(0, "@classLabel true"), (0, "@data"), *joined]
-    return _from_ts(lines, path)
+    separator = None if spaced else "\t" if "\t" in first else ","
+    _check_size(0, len(lines) * len(first.split(separator)), path)
+    if (matrix := _matrix([line for _, line in filled], separator)) is not None:
+        table = pd.DataFrame(matrix, pd.Index([n for n, _ in filled], name="line"), copy=False)
+        table.isetitem(0, cells.narrowed(matrix[:, 0]))
+        return _from_table(table, path)
+    if not spaced:
+        return _from_table(tables.from_bytes(content, path, header=False), path)
+    rows = ((number, line.split()) for number, line in lines)
+    joined = [(number, f"{','.join(values)}:{label}") for number, (label, *values) in rows]
+    return _from_ts([(0, "@classLabel true"), (0, "@data"), *joined], path)
+
+
+def _matrix(lines: list[str], separator: str | None) -> np.ndarray | None:
+    """The lines' numbers, several times faster, if all are plain and the lines have one length."""
+    with contextlib.suppress(ValueError):
+        if lines and all(map(str.strip, lines)):
+            return np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+    return None
 
 
 def _check_size(lines: int, values: int, path: Path) -> None:
@@ -62,10 +75,12 @@ def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
     # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
     counting = len(first) > 2 and (pd.to_numeric(first, "coerce").diff().iloc[1:] == 1).all()
     numbered = counting and (labels == labels.iloc[0]).sum() == 1
-    if numbered or 2 * sum(cells.is_word(str(cell)) for cell in first) >= len(first):
+    words = sum(cells.is_word(cell) for cell in first if isinstance(cell, str))
+    if numbered or 2 * words >= len(first):
         raise ValueError(
             f"{path}, line {table.index[0]}: an archive's row is a class and then numbers. If this "
-            "is a table, name its target with --target, and add --no-header if it has no names."
+            "is a table, name its target with --target, and add --no-header if it has no names. "
+            "If its rows are series, add --series."
         )
     if (empty := values.isna().all(axis="columns")).any():
         raise ValueError(f"{path}, line {empty.idxmax()} has no values. Delete it if it is a note.")
@@ -107,7 +122,10 @@ def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
 
 def _channels(texts: list[str], place: str) -> np.ndarray:
     """[channel, time], with NaN for a question mark and after a shorter channel's end."""
-    rows = [text.replace("?", "nan").split(",") for text in texts]
+    texts = [text.replace("?", "nan") for text in texts]
+    if (series := _matrix(texts, ",")) is not None:
+        return series
+    rows = [text.split(",") for text in texts]
     series = np.full((len(rows), max(map(len, rows))), np.nan)
     for channel, row in zip(series, rows, strict=True):
         try:

@@ -1,5 +1,6 @@
-"""The dates of one long series: they must be evenly spaced, and a forecast continues them."""
+"""Dates as people write them. A series' dates must be evenly spaced; a forecast continues them."""
 
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -11,8 +12,15 @@ from pandas.tseries.api import guess_datetime_format
 _UNEVEN = 1.25
 # pandas finds a frequency in no fewer dates.
 _FEWEST_DATES = 3
-# Spreadsheets name months so, and pandas does not guess it.
-_MONTHS = "%b %Y", "%B %Y", "%b-%y"
+# Spreadsheets write dates so, and pandas does not guess it.
+_DAYS = "%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"
+_SPREADSHEET_FORMS = (
+    *("%b %Y", "%B %Y", "%b-%y", "%b-%Y", "%m/%Y", "%m/%d/%Y %I:%M:%S %p", "%m/%d/%Y %I:%M %p"),
+    *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S")),
+)
+# A date is short, and has a year of at least two digits.
+_DATE_LIKE = re.compile(r"(?=.{4,48}$).*\d\d.*")
+_SAMPLED_CELLS = 256
 
 
 class Calendar(NamedTuple):
@@ -27,29 +35,53 @@ class Calendar(NamedTuple):
         return pd.date_range(start, periods=before + 1 + after, freq=self.step)
 
 
+def are_dates(column: pd.Series) -> bool:
+    """Whether most of a column's cells are dates."""
+    return bool(_forms(column))
+
+
 def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
     """A column as dates, with NaT for a cell that is none, or None if most cells are none.
 
     Where day and month could stand either way, the reading with the more even steps is taken.
     """
-    ends = column.iloc[[0, -1]].astype(str)
-    with warnings.catch_warnings():
-        # pandas warns when a date can only be read in the other order.
-        warnings.simplefilter("ignore", UserWarning)
-        guessed = [guess_datetime_format(str(end), way) for end in ends for way in (False, True)]
-    forms = dict.fromkeys(["ISO8601", *filter(None, guessed), *_MONTHS])
-
-    def read(cells: pd.Series, form: str) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(pd.to_datetime(cells, "coerce", format=form, utc=True))
 
     def flaws(dates: pd.DatetimeIndex) -> tuple[int, int]:
         return dates.isna().sum(), np.abs(np.diff(dates.dropna().asi8, 2)).max(initial=0)
 
-    readings = (read(column, form) for form in forms if read(ends, form).notna().any())
-    dates = min(readings, key=flaws, default=None)
-    if dates is None or dates.isna().mean() > 1 / 2:
-        return None
-    return dates if any("%z" in form for form in forms) else dates.tz_localize(None)
+    dates = min((_read(column, form) for form in _forms(column)), key=flaws, default=None)
+    return dates if dates is None or "%z" in "".join(_guessed(column)) else dates.tz_localize(None)
+
+
+def _guessed(column: pd.Series) -> list[str]:
+    """The forms that pandas sees in the first, the middle and the last cell."""
+    ends = map(str, column.iloc[[0, len(column) // 2, -1]])
+    with warnings.catch_warnings():
+        # pandas warns when a date can only be read in the other order.
+        warnings.simplefilter("ignore", UserWarning)
+        guesses = [guess_datetime_format(end, way) for end in ends for way in (False, True)]
+    return list(filter(None, guesses))
+
+
+def _forms(column: pd.Series) -> list[str]:
+    """The forms that read the most cells of a sample, if that is over half of them."""
+    sample = column.iloc[:: len(column) // _SAMPLED_CELLS + 1].dropna()
+    # Most columns of words end here.
+    if 2 * sum(bool(_DATE_LIKE.fullmatch(str(cell))) for cell in sample) <= len(sample):
+        return []
+    for forms in (["ISO8601"], _guessed(column), _SPREADSHEET_FORMS):
+        found = {form: _read(sample, form).notna().mean() for form in forms}
+        if (most := max(found.values(), default=0)) > 1 / 2:
+            return [form for form, share in found.items() if share == most]
+    return []
+
+
+def _read(cells: pd.Series, form: str) -> pd.DatetimeIndex:
+    dates = pd.DatetimeIndex(pd.to_datetime(cells, "coerce", format=form, utc=True, cache=False))
+    if "%y" not in form:
+        return dates
+    # Python takes the year 49 for 2049, but what was observed lies in the past.
+    return dates.where(dates.year <= pd.Timestamp.now().year + 1, dates - pd.DateOffset(years=100))
 
 
 def check_oldest_first(dates: pd.DatetimeIndex) -> None:
@@ -64,9 +96,17 @@ def check_oldest_first(dates: pd.DatetimeIndex) -> None:
 def calendar(series: Any) -> Calendar | None:
     """The calendar of a pandas series that is indexed by dates, which must be evenly spaced."""
     dates = getattr(series, "index", None)
-    dates = dates.to_timestamp() if isinstance(dates, pd.PeriodIndex) else dates
+    if isinstance(dates, pd.PeriodIndex):
+        dates = dates.to_timestamp()
+    elif isinstance(dates, pd.Index) and dates.inferred_type in ("string", "date"):
+        # As `read_csv` leaves them, unless it is told to parse them.
+        dates = parsed(dates.to_series())
     if not isinstance(dates, pd.DatetimeIndex) or len(dates) < _FEWEST_DATES:
         return None
+    if dates.hasnans:
+        raise ValueError(
+            f"The series has no date at position {dates.isna().argmax()}. Give it one."
+        )
     check_oldest_first(dates)
     if (step := dates.freq or pd.DatetimeIndex(dates, freq="infer").freq) is not None:
         return Calendar(dates[-1], step)

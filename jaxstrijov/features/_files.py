@@ -1,5 +1,6 @@
 """From a user's file to objects, or to one long series."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def read_objects(
 ) -> Labelled:
     """Read a table, or series from a .ts, .tsv or .txt file of the UCR and UEA archives.
 
-    The file is a table if `target`, `drop`, `series` or `model` says so.
+    The file is a table if `target`, `drop`, `series` or `model` says so. For a model of series,
+    `header=False` says so too: the first column then holds values, and not the classes.
 
     Args:
         path: The file.
@@ -39,7 +41,7 @@ def read_objects(
     """
     schema = () if model is None else model.extractor.schema
     of_series = [field.kind for field in schema] == ["series"]
-    if not (target or drop or series) and (model is None or of_series):
+    if not (target or drop or series) and (model is None or (of_series and header)):
         return read_archive(Path(path))
     X, y = split_target(_table(path, target, header), target, drop)
     if of_series and X.shape[1] > schema[0].longest:
@@ -78,6 +80,12 @@ def read_series(
     series = kept[find_column(kept, target)]
     # A cell's message names its line, so this comes before the dates take the lines' place.
     inputs.numeric(series, "series")
+    for name, column in table.select_dtypes("integer").items():
+        # Years, and days written as 20240131, are read as numbers.
+        if name != series.name and re.search("year|date", name, re.IGNORECASE):
+            dates = _dates.parsed(column.astype(str)) if column.is_monotonic_decreasing else None
+            if dates is not None:
+                _dates.check_oldest_first(dates.dropna())
     for name, column in table.select_dtypes(exclude="number").items():
         if (dates := _dates.parsed(column)) is not None:
             _dates.check_oldest_first(dates.dropna())

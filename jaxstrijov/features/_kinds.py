@@ -1,4 +1,4 @@
-"""Whether a column of a table holds numbers, free text or categories."""
+"""Whether a column of a table holds numbers, dates, free text or categories."""
 
 import re
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from jaxstrijov._base import cells
 from jaxstrijov._base.tokens import tokenise
+from jaxstrijov.features import _dates
 
 # A column with no more different values than this is a short list of categories.
 _FEW_VALUES = 20
@@ -22,10 +23,15 @@ def of_column(column: pd.Series) -> str:
     """Its kind. Numbers with typing errors or units count as numbers, so reading names the cell."""
     if column.dtype.kind in "biuf":
         return "number"
+    if column.dtype.kind == "M":
+        return "date"
     if isinstance(column.dtype, pd.CategoricalDtype) or (counts := _counts(column)).empty:
         return "category"
     if _means_numbers(counts, len(column)):
         return "number"
+    # A short list of dates, such as the quarters of a year, is a category like any other.
+    if _is_varied(counts, len(column)) and _dates.are_dates(counts.index.to_series()):
+        return "date"
     words = np.mean([len(tokenise(str(value))) for value in counts.index])
     return "text" if _is_varied(counts, len(column)) and words >= _TEXT_WORDS else "category"
 

@@ -39,7 +39,8 @@ def first_read(objects: Any) -> tuple[Fields, tuple[Field, ...]]:
     fields, schema = {}, []
     named = _named(objects)
     for name, values in ({"": objects} if named is None else named).items():
-        kind = objects.kinds[name] if isinstance(objects, Known) else _kind(values, named is None)
+        known = isinstance(objects, Known)
+        kind = objects.kinds[name] if known else _kind(values, name, named is None)
         name = kind if named is None else name
         fields[name] = values = _checked(values, name, kind)
         if kind == "series":
@@ -55,17 +56,16 @@ def read(objects: Any, schema: tuple[Field, ...]) -> Fields:
     named = _named(objects)
     if named is None:
         named = {schema[0].name: objects} if len(schema) == 1 else {}
-    # A name that is absent may be there in another letter case.
-    folded = {name.casefold(): values for name, values in named.items()}
-    if absent := [field for field in schema if field.name.casefold() not in folded]:
+    # A name that is absent may be there in another letter case, unless that is another field's.
+    own = {field.name for field in schema}
+    spare = {name.casefold(): values for name, values in named.items() if name not in own}
+    named = {name: spare[name.casefold()] for name in own if name.casefold() in spare} | named
+    if absent := [field for field in schema if field.name not in named]:
         raise ValueError(
             f"The objects lack {listed([repr(field.name) for field in absent])}. "
             + (SERIES_IN_ROWS if absent[0].channels else "They need every field of the fit.")
         )
-    fields = {
-        f.name: _checked(named.get(f.name, folded[f.name.casefold()]), f.name, f.kind)
-        for f in schema
-    }
+    fields = {f.name: _checked(named[f.name], f.name, f.kind) for f in schema}
     for field in schema:
         if field.channels and (found := len(fields[field.name][0])) != field.channels:
             raise ValueError(
@@ -142,21 +142,28 @@ def _size(values: Any, name: str) -> int:
     return len(values)
 
 
-def _kind(values: Any, alone: bool) -> str:
+def _kind(values: Any, name: str, alone: bool) -> str:
     _size(values, "objects" if alone else "Each field")
     if np.ndim(getattr(values, "iloc", values)[0]) > 0:
         return "series"
     column = pd.Series(values).infer_objects()
-    if column.dtype.kind in "mMc":
-        raise ValueError(
-            f"Column {str(column.name)!r} holds {column.dtype} values. Convert them to numbers."
-        )
+    if column.dtype.kind in "mc" or (alone and column.dtype.kind == "M"):
+        owner = "objects" if alone else f"Column {name!r}"
+        raise ValueError(f"{owner} holds {column.dtype} values. Convert them to numbers.")
     if alone and column.dtype.kind in "biuf":
         raise ValueError(
             "objects is one list of numbers. Give many series as [object, channel, time] and a "
             "table as a DataFrame. For one long series, use features.forecast."
         )
-    return "text" if alone else _kinds.of_column(column)
+    kind = "text" if alone else _kinds.of_column(column)
+    if kind == "date":
+        example = str(next(iter(column.dropna()), pd.NaT))[:40]
+        # As words or as a category, they would teach the model nothing about any later date.
+        raise ValueError(
+            f"Column {name!r} holds dates, such as {example!r}. Drop it, or convert it to numbers, "
+            "such as an age or the days since an event."
+        )
+    return kind
 
 
 def _checked(values: Any, name: str, kind: str) -> Any:

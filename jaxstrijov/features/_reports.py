@@ -120,7 +120,7 @@ def model_report(model: "Model") -> Report:
     if idle := _unrepeated(model):
         parts.append(
             f"Most values of {listed(idle, most=5)} occur only once, and so get no weight. That "
-            "suits an id. Convert dates to plain numbers."
+            "suits an id."
         )
     if len(model.losses):
         tenth = max(len(model.losses) // 10, 1)

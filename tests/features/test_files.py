@@ -58,9 +58,16 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%b %Y"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m", "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%b %Y"),
+        *("%b-%y", "%m/%d/%y", "%d/%m/%y %H:%M", "%d-%b-%y", "%m/%d/%Y %I:%M:%S %p"),
+    ],
+)
 def test_dates_become_the_index(tmp_path, form):
-    months = pd.date_range("2020", periods=30, freq="MS")
+    # Python's years of two digits change their century between 68 and 69.
+    months = pd.date_range("1968", periods=30, freq="MS")
     table = pd.DataFrame({"shop": "A", "month": months.strftime(form), "sales": range(30)})
     table.to_csv(path := tmp_path / "sales.csv", index=False)
     series = features.read_series(path)
@@ -125,3 +132,31 @@ def test_too_many_lines_or_values_are_refused(tmp_path):
     for text in ("\n" * (2**22 + 1), HEADER + ragged):
         with pytest.raises(ValueError, match="past the limit"):
             read(tmp_path, text)
+
+
+def test_the_months_of_one_year_are_not_taken_for_days(tmp_path):
+    months = pd.date_range("2020", periods=12, freq="MS")
+    pd.DataFrame({"month": months, "sales": range(12)}).to_csv(path := tmp_path / "a", index=False)
+    assert features.read_series(path).index.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize(("name", "newest"), [("Year", 2024), ("date", 20240128)])
+def test_dates_that_are_numbers_must_not_run_backward(tmp_path, name, newest):
+    table = pd.DataFrame({name: newest - np.arange(20), "sales": range(20)})
+    table.to_csv(path := tmp_path / "sales.csv", index=False)
+    with pytest.raises(ValueError, match="oldest first"):
+        features.read_series(path, "sales")
+
+
+def test_a_workbook_without_options_is_told_to_name_its_target(tmp_path):
+    pd.DataFrame({"y": [0, 1], "a": [2, 5]}).to_excel(path := tmp_path / "a.xlsx", index=False)
+    with pytest.raises(ValueError, match="name its target"):
+        features.read_objects(path)
+
+
+def test_series_without_names_or_labels_keep_their_first_value(tmp_path):
+    X = np.random.default_rng(0).normal(size=(6, 8))
+    model = features.fit(X, X[:, 0], "quantiles")
+    np.savetxt(path := tmp_path / "new.csv", X, delimiter=",")
+    objects, y, _ = features.read_objects(path, header=False, model=model)
+    np.testing.assert_equal((objects, y), (X, None))

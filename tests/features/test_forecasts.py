@@ -107,3 +107,10 @@ def test_dates_are_continued(forecaster):
 def test_uneven_dates_are_refused(rows, message):
     with pytest.raises(ValueError, match=message):
         features.forecast(pd.Series(SERIES, pd.date_range("2024", periods=241)[rows]), 6)
+
+
+def test_an_index_of_dates_as_text_counts_as_dates():
+    days = pd.Series(SERIES, pd.date_range("2024", periods=240).astype(str))
+    assert features.forecast(days, 6).to_frame()["date"][0] == pd.Timestamp("2024-08-28")
+    with pytest.raises(ValueError, match="oldest first"):
+        features.forecast(days[::-1], 6)

@@ -110,7 +110,7 @@ def test_a_formula_outside_its_domain_leaves_the_gradient_finite():
         (lambda X, y: (X, X["id"]), "400 different values in 400 objects"),
         (lambda X, y: (X.assign(age=[*map(str, range(399)), "3O"]), y), "text '3O' in row 399"),
         (lambda X, y: (X.assign(age=np.inf), y), "'age' has an infinite value in row 0"),
-        (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds datetime"),
+        (lambda X, y: (X.assign(day=pd.Timestamp(0)), y), "'day' holds dates"),
         (lambda X, y: (X, y, [features.kernels()]), "kernels takes series, but the objects have"),
         (lambda X, y: (X, y, [features.numbers().on("home")]), "takes numbers in 'home'"),
         (lambda X, y: (X, y, [features.numbers]), "must be a list of at least one Primitive"),
@@ -163,7 +163,8 @@ def test_one_typing_error_among_few_numbers_is_named():
         ["< 1 year", *(f"{j} years" for j in range(1, 10)), "10+ years"],
         [f"A{j}" for j in range(60)],
         [f"#{j}" for j in range(60)],
-        [f"2024-{1 + j % 12}-{1 + j // 12}" for j in range(60)],
+        [f"2024-{1 + j}-1" for j in range(12)],
+        [f"{j}-{j + 9}" for j in range(10, 70)],
     ],
 )
 def test_codes_and_short_lists_are_no_numbers(values):
@@ -175,3 +176,19 @@ def test_columns_in_other_units_give_the_same_model(applications, model):
     X, y = applications
     moved = X.assign(age=1000 * X["age"] + 1e6)
     np.testing.assert_allclose(features.fit(moved, y).scores(moved), model.scores(X), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y %H:%M", "%m/%d/%y", "%d.%m.%Y", "%B %d, %Y", "%b-%Y", "%d-%b-%y"]
+)
+def test_dates_written_as_text_are_named(form):
+    days = pd.Series(pd.date_range("2020", periods=60, freq="17D").strftime(form))
+    days[[0, 59]] = None, "unknown"
+    with pytest.raises(ValueError, match=f"'opened' holds dates, such as '{days[1]}'"):
+        features.fit(pd.DataFrame({"opened": days}), np.arange(60) % 2)
+
+
+def test_a_field_does_not_stand_in_for_one_that_differs_in_letter_case():
+    table = pd.DataFrame({"t": [1.0, 2.0], "T": [300.0, 310.0]})
+    with pytest.raises(ValueError, match="lack 'T'"):
+        features.extractor(table).transform(table[["t"]])
