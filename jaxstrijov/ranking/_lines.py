@@ -24,14 +24,19 @@ class Place(NamedTuple):
         return f"{self.path}, {self.unit} {self.number}"
 
 
+def all_lines(text: str, path: Path) -> list[str]:
+    """The lines without their ends, if they are within the limits."""
+    text = decoding.plain_lines(text, path)
+    if text.count("\n") > _MOST_LINES:
+        raise ValueError(f"{path} has more than the limit of {_MOST_LINES:,} lines. Split it.")
+    return text.split("\n")
+
+
 def lines(
     text: str, path: Path, comment: re.Pattern[str] = _COMMENT
 ) -> Iterator[tuple[Place, str]]:
     """The lines, without blank ones and without comments, which begin with #."""
-    text = decoding.plain_lines(text, path)
-    if text.count("\n") > _MOST_LINES:
-        raise ValueError(f"{path} has more than the limit of {_MOST_LINES:,} lines. Split it.")
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(all_lines(text, path), 1):
         if (line := line.lstrip()) and not (line[0] == "#" and comment.match(line)):
             yield Place(path, number), line
 

@@ -3,7 +3,7 @@
 import collections
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxstrijov._base import decoding, files
 from jaxstrijov.ranking import _fields, _records
-from jaxstrijov.ranking._lines import Place, lines
+from jaxstrijov.ranking._lines import Place, all_lines, lines
 from jaxstrijov.ranking._qrels import Qrels, add_judgement
 from jaxstrijov.ranking._runs import Run, add_result, as_run
 
@@ -25,11 +25,37 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
+# What TREC's second column holds, with few exceptions.
+_ITERATIONS = ("0", "Q0")
+# A query whose grades or scores add up to less has none that is out of range.
+_SURELY_IN_RANGE = 2**31
 # As pytrec_eval and ranx keep judgements and runs.
 _NESTED_JSON = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{')
 
 
-def _rows(path: Path, value: str) -> tuple[_Rows, bool]:
+def _text(path: Path) -> str:
+    return "" if _records.is_binary(path) else decoding.read_text(path)
+
+
+def _regular(
+    text: str, path: Path, width: int, column: int, number: Callable[[str], Any]
+) -> dict[str, dict[str, Any]]:
+    """A file in TREC's own layout, read quickly. Empty if any line needs a closer look."""
+    found, count = collections.defaultdict[str, dict[str, Any]](dict), 0
+    try:
+        for fields in filter(None, map(str.split, all_lines(text, path))):
+            if len(fields) != width or fields[1] not in _ITERATIONS:
+                return {}
+            found[fields[0]][fields[2]] = number(fields[column])
+            count += 1
+    except ValueError:
+        return {}
+    bare = '"' not in text and not any(query[0] == "#" or query[-1] in ",;" for query in found)
+    in_range = all(sum(map(abs, values.values())) < _SURELY_IN_RANGE for values in found.values())
+    return dict(found) if bare and in_range and sum(map(len, found.values())) == count else {}
+
+
+def _rows(text: str, path: Path, value: str) -> tuple[_Rows, bool]:
     """A file's rows, and whether names have made each a query, a document and any `value`."""
 
     def is_header(names: Any) -> bool:
@@ -38,7 +64,7 @@ def _rows(path: Path, value: str) -> tuple[_Rows, bool]:
     if _records.is_binary(path):
         if (records := _records.from_binary(path, is_header)) is None:
             raise ValueError(f"{path} needs the columns 'query_id', 'doc_id' and {value!r}.")
-    elif _NESTED_JSON.match(text := decoding.read_text(path)):
+    elif _NESTED_JSON.match(text):
         return _nested_rows(text, path, value), True
     elif _records.is_json(text, path):
         records = _records.from_json(text, path)
@@ -77,8 +103,10 @@ def read_qrels(path: str | Path) -> Qrels:
     Raises:
         ValueError: For a malformed line, which it names.
     """
-    rows, named = _rows(path := Path(path), "grade")
-    qrels: Qrels = {}
+    text = _text(path := Path(path))
+    if qrels := _regular(text, path, 4, 3, int):
+        return qrels
+    rows, named = _rows(text, path, "grade")
     for place, (query, document, *grade) in rows if named else _by_layout(rows):
         add_judgement(qrels, query, document, grade[0] if grade else 1, place)
     if not qrels:
@@ -110,8 +138,10 @@ def read_run(path: str | Path) -> Run:
 
     A table or JSON may name its fields instead, as `query_id`, `doc_id` and `score` or the like.
     """
-    rows, named = _rows(path := Path(path), "score")
-    run: Run = {}
+    text = _text(path := Path(path))
+    if run := _regular(text, path, 6, 4, float):
+        return run
+    rows, named = _rows(text, path, "score")
     for place, fields in rows:
         if not named and len(fields) < 6:
             raise ValueError(

@@ -126,6 +126,24 @@ def test_runs_come_back_and_damaged_ones_are_read_or_refused_by_name(tmp_path):
     assert outcomes.keys() == {True, "refused"}
 
 
+@pytest.mark.parametrize(
+    ("read", "template"),
+    [(ranking.read_qrels, "{} 0 {} {}"), (ranking.read_run, "{} Q0 {} 1 {} t")],
+)
+def test_the_quick_reading_of_trec_lines_is_the_careful_one(read, template, tmp_path):
+    def outcome(content):
+        (path := tmp_path / "lines").write_bytes(content)
+        try:
+            return read(path)
+        except ValueError as error:
+            return str(error)
+
+    for seed in range(150):
+        content = mutated(judgements(drawn(seed)[2], "", template), random.Random(seed))
+        # A comment sends the whole file down the careful path.
+        assert outcome(content) == outcome(content + b"\n# end")
+
+
 def test_order_scale_and_unjudged_queries_change_no_measure(texts, small):
     documents, queries, qrels = texts
     draw = random.Random(0)
