@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxstrijov._base.text import printable
 from jaxstrijov.cli._collections import Depth, Language, Split, StopWords, export, read
 from jaxstrijov.cli._options import Json, Out
 from jaxstrijov.cli._output import show
@@ -60,4 +61,9 @@ def evaluate(
     )
     for parsed, target in zip(formulas, targets if batch.is_leader() else [], strict=False):
         export(parsed, collection.analyzer, target.with_suffix(""))
-        ranking.write_run(ranking.rank(parsed, collection, depth or None), target)
+        try:
+            ranking.write_run(ranking.rank(parsed, collection, depth or None), target)
+        except ValueError as error:
+            # Ids with spaces cost this file alone. An earlier one would be taken for it.
+            target.unlink(missing_ok=True)
+            typer.echo(printable(f"{target} is not written. {error}"), err=True)

@@ -44,3 +44,11 @@ def test_judgements_that_match_nothing_are_an_error(command, folder):
     result = command("evaluate", folder, "--formula", "x")
     assert (result.exit_code, result.stdout) == (2, "")
     assert "None of the 1 judgements" in result.stderr
+
+
+def test_ids_with_spaces_cost_only_the_run_file(command, folder, tmp_path):
+    (folder / "more.csv").write_text("id,text\nmy paper,wing\n")
+    result = command("evaluate", folder, "--formula", "tf", "--formula", "x", "--out", tmp_path)
+    assert result.exit_code == 0
+    assert "evaluate_2.run is not written" in result.stderr
+    assert (tmp_path / "evaluate_2_opensearch.json").exists()
