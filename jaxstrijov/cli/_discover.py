@@ -52,8 +52,9 @@ def discover(
     """Find a short ranking formula, and test it against tuned BM25.
 
     A folder holds documents.csv (id, text), queries.csv (id, text) and qrels.csv (query_id, doc_id,
-    relevance); or the same as TSV, JSON, .xlsx, Parquet, TREC, SMART or BEIR files. --out also
-    writes the formula as LaTeX and as the settings of an OpenSearch index.
+    relevance); or the same as TSV, JSON, .xlsx, Parquet, TREC, SMART or BEIR files. The
+    documents may be a .txt file each. --out also writes the formula as LaTeX and as the settings of
+    an OpenSearch index.
 
     Example: jaxstrijov discover cranfield npl --out found
     """

@@ -1,6 +1,7 @@
 """Documents, queries and judgements, reduced to the counts that formulas read."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -198,6 +199,8 @@ def _identified(given: Any, kind: str, unread: dict[str, None]) -> Iterator[tupl
             name, text = _fields.id_and_text({**item[1], "id": item[0]}, kind, place, unread)
         else:
             name, text = str(item[0]), item[1]
+            # pandas reads an empty text as NaN.
+            text = "" if isinstance(text, float) and math.isnan(text) else text
         if name in seen:
             raise ValueError(f"The {kind} id {name!r} appears twice. Make the ids unique.")
         seen.add(name)

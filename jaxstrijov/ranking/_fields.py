@@ -61,7 +61,8 @@ def is_text_header(names: Sequence[str]) -> bool:
 def _text_fields(names: tuple[Any, ...], kind: str) -> _TextFields:
     shown = listed([repr(str(name)[:40]) for name in names], 12) or "no fields"
     if len(ids := _ids(names, kind)) != 1:
-        raise ValueError(f"the {kind} has {shown}, but which is its id? Call that one 'id'.")
+        remedy = f"Keep one of {listed([repr(i) for i in ids])}" if ids else "Call that one 'id'"
+        raise ValueError(f"the {kind} has {shown}, but which is its id? {remedy}.")
     rest = [name for name in names if name != ids[0] and _plain(name) not in ("", "unnamed0")]
     if kind == "query":
         texts = _first(rest, _QUERY_TEXTS)[:1]
@@ -114,13 +115,14 @@ def pair_fields(names: tuple[Any, ...]) -> tuple[Any, ...]:
     """The names of the query and the document in judgements or a run; none if it is no header."""
     query = _first(names, (*_QUERY_IDS, "query|topic"))[:1]
     rest = [name for name in names if name not in query]
-    document = _first(rest, (*_DOCUMENT_IDS, "doc|document", ".+id", "id"))
+    document = _first(rest, (*_DOCUMENT_IDS, "(relevant)?doc(ument)?", ".+id", "id"))
     return (*query, *document) if query and len(document) == 1 else ()
 
 
 @functools.lru_cache(maxsize=64)
 def _value_field(names: tuple[Any, ...], value: str) -> list[Any]:
-    return _first(names, _VALUES[value])[:1]
+    # A column such as relevant_doc_id holds documents.
+    return _first([name for name in names if name not in pair_fields(names)], _VALUES[value])[:1]
 
 
 def pair_and_value(record: Mapping[Any, Any], value: str, place: object) -> list[Any]:

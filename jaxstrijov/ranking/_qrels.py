@@ -91,12 +91,14 @@ def add_judgement(qrels: Qrels, query: Any, document: Any, grade: Any, place: ob
 
 
 class Ids:
-    """Finds an id among known ones, also where only one side writes the number 7 as 007 or 7.0."""
+    """Finds an id among known ones, also where one side writes 7 as 007, 7.0 or with spaces."""
 
     def __init__(self, known: Iterable[str], lookup: Container[str]) -> None:
         self.lookup = lookup
         self.padded = {
-            _unpadded(name): name for name in known if name.startswith("0") or name.endswith(".0")
+            _unpadded(name): name
+            for name in known
+            if name.startswith(("0", " ")) or name.endswith((".0", " "))
         }
 
     def __call__(self, name: str) -> str:
@@ -108,7 +110,7 @@ class Ids:
 
 
 def _unpadded(name: str) -> str:
-    digits = name.removesuffix(".0")
+    digits = (name := name.strip()).removesuffix(".0")
     return digits.lstrip("0") or "0" if digits.isdigit() else name
 
 

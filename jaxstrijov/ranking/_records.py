@@ -119,7 +119,7 @@ def _named(rows: Iterator["Record"], header: "Record", path: Path) -> Records:
 
 
 def from_json(text: str, path: Path) -> Records:
-    """An object on each line, or one list of objects."""
+    """An object on each line, one list of objects, or columns as pandas writes them."""
     items: Iterator[tuple[Place, Any]]
     if text[:_LONGEST_HEADER].lstrip().startswith("["):
         numbered = enumerate(parse_json(text, Place(path, 1)), 1)
@@ -129,7 +129,17 @@ def from_json(text: str, path: Path) -> Records:
     for place, item in items:
         if not isinstance(item, dict):
             raise ValueError(f"{place}: expected a JSON object, not {str(item)[:40]!r}.")
-        yield place, item
+        yield from from_columns(item, path) or [(place, item)]
+
+
+def from_columns(columns: dict[str, Any], path: Path) -> Records | None:
+    """The rows of `{field: {row: cell}}`, or None for an object of another shape."""
+    rows = next(iter(columns.values()), None)
+    if not isinstance(rows, dict) or not all(
+        isinstance(cells, dict) and cells.keys() == rows.keys() for cells in columns.values()
+    ):
+        return None
+    return ((f"{path}, row {row}", {name: columns[name][row] for name in columns}) for row in rows)
 
 
 def parse_json(text: str, start: Place) -> Any:

@@ -2,23 +2,23 @@
 
 import collections
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from jaxstrijov._base import decoding
-from jaxstrijov._base.text import listed
+from jaxstrijov._base.text import counted, listed
 from jaxstrijov.ranking import _fields, _records
 from jaxstrijov.ranking._collection import Collection
 from jaxstrijov.ranking._lines import Place
 from jaxstrijov.ranking._qrels import Ids, Qrels, add_judgement
-from jaxstrijov.ranking._text_formats import Text, read_smart, reader_for
+from jaxstrijov.ranking._texts import Texts
 from jaxstrijov.ranking._trec_files import read_qrels
 
 _OUTPUTS = r"\d+|by_query|front|history|opensearch|rankers|test"
 # A file's role, by the first of these that its path within the folder matches.
 _ROLES = {
-    "nothing": r"(^|/)(\.|__MACOSX|~\$)|readme|licen[cs]e|~$|\.bak$",
+    "nothing": r"(^|/)(\.|__MACOSX|~\$|licen[cs]e(\.\w+)?$)|readme|~$|\.bak$",
     "our own output": rf"(^|/)(discover|evaluate)(_({_OUTPUTS}))*\.\w+$",
     "statistics": r"^statistics\.json",
     "postings": r"^postings",
@@ -26,9 +26,10 @@ _ROLES = {
     "queries": r"quer(y|ies)|topic|\.qry|\.que$",
     "documents": r"",
 }
+# Files that are named after their subject may be called "judgement_day.txt" or "topic_models.txt".
+_AMONG_DOCUMENTS = re.compile(r"doc(ument)?s/.*\.txt$", re.IGNORECASE)
 # BEIR's sets of judgements, in the order in which one is taken by default.
 _SPLITS = ("test", "dev", "train")
-_JSON_ID = re.compile(r'(id|docno)"\s*:', re.IGNORECASE)
 
 
 def read_collection(
@@ -38,6 +39,7 @@ def read_collection(
 
     Judgements are the files with `qrel`, `judg` or `.rel` in their names, and queries those with
     `query`, `queries`, `topic` or `.qry`. Other files are documents if their content says so.
+    Where the judgements name .txt files, each of those files is one document.
     Postings are `postings.csv`, beside a `statistics.json` with `documents` and `average_length`.
 
     Args:
@@ -57,23 +59,22 @@ def read_collection(
         if split is not None:
             raise ValueError(f"There is no folder {str(folder)!r}, and an id names its own split.")
         return _from_ir_datasets(str(folder), analyzer)
-    files = collections.defaultdict(list)
-    for file in sorted(filter(Path.is_file, path.rglob("*"))):
-        name = file.relative_to(path).as_posix()
-        files[next(r for r, sign in _ROLES.items() if re.search(sign, name, re.I))].append(file)
+    files = _by_role(path)
     if not files["qrels"]:
         raise ValueError(f"{path} has no judgements: no file has 'qrel' or 'judg' in its name.")
     qrels, notes = _judgements(files["qrels"], split)
     if files["postings"]:
         return _from_table(path, files["postings"], files["statistics"], qrels).noting(*notes)
 
-    texts = _Texts(path)
+    texts = Texts(path)
     queries = dict(texts.read(files["queries"], "query"))
     unmatched = set(map(Ids(queries, queries), qrels)) - queries.keys()
     by_position = {str(position): text for position, text in enumerate(queries.values(), 1)}
     if texts.smart and unmatched and set(map(Ids([], by_position), qrels)) <= by_position.keys():
         queries = by_position
         notes.append("Queries are numbered by position, as their printed ids miss judged ones.")
+    if count := texts.take_whole(files["documents"], set().union(*qrels.values())):
+        notes.append(f"The documents are {counted(count, '.txt file')}, with their names for ids.")
     documents = texts.read(files["documents"], "document")
     collection = Collection.from_texts(
         documents, queries, qrels, analyzer, name=path.resolve().name
@@ -81,6 +82,19 @@ def read_collection(
     if texts.skipped:
         notes.append(f"Not read, as neither documents nor queries: {listed(texts.skipped, 4)}.")
     return collection.noting(*notes, *_fields.unread_notes(texts.unread))
+
+
+def _by_role(folder: Path) -> dict[str, list[Path]]:
+    files = collections.defaultdict(list)
+    names = {file: file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*"))}
+    for file in filter(Path.is_file, names):
+        role = next(role for role, sign in _ROLES.items() if re.search(sign, names[file], re.I))
+        files[role].append(file)
+    for role in ("qrels", "queries"):
+        if outside := [file for file in files[role] if not _AMONG_DOCUMENTS.match(names[file])]:
+            files["documents"] += [file for file in files[role] if file not in outside]
+            files[role] = outside
+    return files
 
 
 def _judgements(paths: list[Path], split: str | None) -> tuple[Qrels, list[str]]:
@@ -99,71 +113,6 @@ def _judgements(paths: list[Path], split: str | None) -> tuple[Qrels, list[str]]
                 add_judgement(qrels, query, document, grade, path)
     used = listed([path.name for path in chosen])
     return qrels, [f"The judgements are those of {used}."] if len(paths) > 1 else []
-
-
-class _Texts:
-    """Reads a folder's files of texts, and remembers what it met."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.skipped: list[str] = []
-        self.unread: dict[str, None] = {}
-        self.smart = False
-
-    def read(self, paths: Iterable[Path], kind: str) -> Iterator[tuple[str, str]]:
-        """The id and the text of each "query" or "document"."""
-        first: dict[str, object] = {}
-        for path in paths:
-            if (texts := self._texts(path, kind)) is None:
-                self.skipped.append(path.name)
-            for name, body, place in texts or ():
-                if name in first:
-                    raise ValueError(f"{place}: the id {name!r} is already used in {first[name]}.")
-                first[name] = place
-                yield name, body
-        if not first:
-            wanted = "queries, in a file with 'query' or 'topic' in its name"
-            skipped = f" Not recognised: {listed(self.skipped)}." if self.skipped else ""
-            raise ValueError(
-                f"{self.folder} has no {wanted if kind == 'query' else 'documents'}.{skipped} A "
-                "table or JSON needs fields called 'id' and 'text'; SMART and TREC are read too."
-            )
-
-    def _texts(self, path: Path, kind: str) -> Iterator[Text] | None:
-        """A file's texts, or None if it is in no format that holds any."""
-        if _records.is_binary(path):
-            return self._named(_records.from_binary(path, _fields.is_text_header), kind)
-        text = _decoded(path)
-        if _records.is_json(text, path):
-            # Settings and the like may lie beside the texts.
-            if _records.has_suffix(path, ".json") and not _JSON_ID.search(text):
-                return None
-            return self._named(_records.from_json(text, path), kind)
-        reader = reader_for(text, path)
-        if reader is None or _records.has_suffix(path, ".csv", ".tsv"):
-            table = _records.from_delimited(text, path, _fields.is_text_header)
-            if table is not None or reader is None:
-                return self._named(table, kind)
-        self.smart |= reader is read_smart
-        return reader(text, path)
-
-    def _named(self, records: _records.Records | None, kind: str) -> Iterator[Text] | None:
-        if records is None:
-            return None
-        return (Text(*_fields.id_and_text(r, kind, at, self.unread), at) for at, r in records)
-
-
-def _decoded(path: Path) -> str:
-    """A file's text, or none for a picture or an archive. A part of the corpus must be text."""
-    content = decoding.read_bytes(path)
-    try:
-        return decoding.decode(content, path)
-    except ValueError:
-        text = content.decode("ascii", "replace")
-        named = _records.is_json(text, path) or _records.has_suffix(path, ".csv")
-        if named or reader_for(text, path):
-            raise
-        return ""
 
 
 def _from_table(

@@ -65,7 +65,9 @@ def _rows(text: str, path: Path, value: str) -> tuple[_Rows, bool]:
         if (records := _records.from_binary(path, is_header)) is None:
             raise ValueError(f"{path} needs the columns 'query_id', 'doc_id' and {value!r}.")
     elif _NESTED_JSON.match(text):
-        return _nested_rows(text, path, value), True
+        nested = _records.parse_json(text, Place(path, 1))
+        if not (is_header(nested) and (records := _records.from_columns(nested, path))):
+            return _nested_rows(nested, path, value), True
     elif _records.is_json(text, path):
         records = _records.from_json(text, path)
     elif (records := _records.from_delimited(text, path, is_header, spaced=True)) is None:
@@ -73,8 +75,8 @@ def _rows(text: str, path: Path, value: str) -> tuple[_Rows, bool]:
     return ((at, _fields.pair_and_value(record, value, at)) for at, record in records), True
 
 
-def _nested_rows(text: str, path: Path, value: str) -> _Rows:
-    for query, documents in _records.parse_json(text, Place(path, 1)).items():
+def _nested_rows(nested: dict[str, Any], path: Path, value: str) -> _Rows:
+    for query, documents in nested.items():
         place = f"{path}, query {query[:40]!r}"
         if not isinstance(documents, dict):
             raise ValueError(f"{place}: expected an object with the {value} of each document.")
@@ -87,10 +89,17 @@ def _plain_rows(text: str, path: Path) -> _Rows:
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
             fields = [field.strip() for field in re.split("[,;]", line.rstrip(",; \t"))]
+        elif line.count("\t") == 2 and _has_spaced_id(fields):
+            fields = [field.strip() for field in line.split("\t")]
         if '"' in line:
             fields = [field.strip('" ') for field in fields]
         if any(fields):
             yield place, fields
+
+
+def _has_spaced_id(words: list[str]) -> bool:
+    """Whether three cells have more words, and are no line of TREC or SMART with mixed gaps."""
+    return len(words) > 3 and words[1] not in _ITERATIONS and not _ends_in_zeros(words)
 
 
 def read_qrels(path: str | Path) -> Qrels:

@@ -41,6 +41,12 @@ FOLDERS = {
         "qrels/test.tsv": "query-id\tcorpus-id\tscore\n7\t2\t1\n8\t2\t1\n8\t10\t1\n",
         "qrels/train.tsv": "query-id\tcorpus-id\tscore\n7\t1\t1\n",
     },
+    "txt": {
+        **{f"documents/{name}.txt": text for name, text in DOCUMENTS.items()},
+        "notes.txt": "wing wing",
+        "queries.tsv": each("{}\t{}\n", QUERIES),
+        "qrels.txt": "7 0 2 1\n8 0 2 1\n8 0 10 1\n",
+    },
     "tsv": {
         "collection.tsv": each("{}\t{}\n", DOCUMENTS),
         "queries.tsv": each("{}\t{}\n", QUERIES),
@@ -57,7 +63,7 @@ SAVINGS = {
 
 def write(folder, files, save=str.encode):
     for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(save(text))
     return folder
 
@@ -76,6 +82,29 @@ def test_smart_queries_are_numbered_by_position_where_only_that_matches(tmp_path
     assert list(ranking.rank("x / y", collection).values()) == list(EXPECTED.values())
     assert collection.queries == ("1", "2")
     assert "by position" in collection.notes[0]
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{}.txt", "law/{}.txt", "docs/law/{}.txt"])
+def test_a_file_for_each_document(spelling, tmp_path):
+    texts = {"judgement day": "wing", "topic": "id,text\nwing,heat", "licence terms": "<DOC> wing"}
+    files = {f"docs/law/{name}.txt": text for name, text in texts.items()}
+    files |= {"queries.tsv": "7\twing", "qrels.tsv": f"7\t{spelling.format('judgement day')}\t1"}
+    collection = ranking.read_collection(write(tmp_path, files))
+    lengths = dict(zip(collection.documents, collection.lengths, strict=True))
+    assert lengths == dict(zip(map(spelling.format, texts), [1, 4, 2], strict=True))
+    assert collection.notes == ("The documents are 3 .txt files, with their names for ids.",)
+
+
+def test_the_parts_of_a_corpus_may_be_named_like_its_documents(tmp_path):
+    names = {"docs/a": "docs/2.txt", "topics": "docs/topics.txt", "qrels.txt": "docs/qrels.txt"}
+    files = {new: FOLDERS["trec"][old] for old, new in names.items()}
+    assert ranking.rank("x / y", ranking.read_collection(write(tmp_path, files))) == EXPECTED
+
+
+def test_tabs_keep_the_spaces_in_ids(tmp_path):
+    write(tmp_path, {"cells": "7\tdoc 2\t1\ntopic 8\tb\t0", "trec": "7 0\t2\t1\n8\t0 b\t0"})
+    assert ranking.read_qrels(tmp_path / "cells") == {"7": {"doc 2": 1}, "topic 8": {"b": 0}}
+    assert ranking.read_qrels(tmp_path / "trec") == {"7": {"2": 1}, "8": {"b": 0}}
 
 
 def test_a_split_is_chosen_by_name(tmp_path):

@@ -39,6 +39,7 @@ SAVINGS = {
     "tsv.gz": lambda frame, path: frame.to_csv(path, sep="\t"),
     "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
     "json": lambda frame, path: frame.to_json(path, orient="records", indent=2),
+    "columns.json": lambda frame, path: frame.to_json(path),
     "xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=2),
     "parquet": lambda frame, path: frame.to_parquet(path),
 }
@@ -86,6 +87,20 @@ def test_frames_and_records_in_python():
     assert_expected(ranking.Collection.from_texts(DOCUMENTS, queries, qrels))
 
 
+def test_spaces_around_ids_and_an_empty_text_in_a_series():
+    qrels = QRELS.assign(article_id=["7b", " 7b", "#3 ", "10"])
+    assert_expected(ranking.Collection.from_texts(DOCUMENTS, QUERIES, qrels))
+    texts = pd.Series({"7b ": "wing", "#3": float("nan"), "10": "heat"})
+    collection = ranking.Collection.from_texts(texts, QUERIES, QRELS)
+    assert ranking.measure("tf", collection).average_precision.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["relevant_doc_id", "Relevant document"])
+def test_a_column_of_relevant_documents_holds_no_grades(name, tmp_path):
+    (path := tmp_path / "qrels.csv").write_text(f"query_id,{name}\n7,0\n7,25\n")
+    assert ranking.read_qrels(path) == {"7": {"0": 1, "25": 1}}
+
+
 def test_a_frame_is_a_run_and_measures_are_a_table():
     measures = ranking.measure_run(QRELS, EXPECTED.qrels)
     frame = measures.to_frame().set_index("query")
@@ -118,6 +133,7 @@ def test_words_that_are_not_read_are_named():
         (DOCUMENTS.rename(columns={"Abstract": "Inhalt"}), "'Inhalt', but which is its text"),
         (DOCUMENTS.replace("10", None), "Row 3: the document has no id in 'Doc ID'"),
         (DOCUMENTS.assign(Abstract=[["wing"]] * 4), "'Abstract' must be text, not list"),
+        (DOCUMENTS.assign(pid=range(4)), "Keep one of 'Doc ID' and 'pid'"),
         ("documents.csv", "read_collection reads files"),
     ],
 )
