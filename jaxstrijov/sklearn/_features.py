@@ -33,7 +33,7 @@ class FeatureGenerator(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        primitives: Sequence[features.Primitive] | None = None,
+        primitives: Sequence[features.Primitive | str] | str | None = None,
         *,
         arrays: str = "table",
         random_state: Any = 0,

@@ -9,7 +9,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxstrijov import selection
-from jaxstrijov._base.encoding import two_classes
+from jaxstrijov._base import cells
+from jaxstrijov._base.encoding import label, two_classes
 from jaxstrijov.sklearn._arguments import seed_of, training_table
 
 
@@ -52,7 +53,10 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
         elif self.tuning is not None or self.options:
             raise ValueError("tuning and options are for a method that is given by its name.")
         X, y = training_table(self, X, y, ensure_min_samples=3)
-        y = two_classes(y).values if isinstance(y[0], str) else y
+        if isinstance(y[0], str) and len({label(cell).casefold() for cell in y}) == 2:
+            y = two_classes(y).values
+        elif isinstance(y[0], str) and cells.is_word(y[0]):
+            raise ValueError("A selector fits numbers or two classes, but y holds other words.")
         self.result_ = selection.select(X, y, method, seed=seed_of(self.random_state))
         self.coef_, self.intercept_ = self.result_.coef, float(self.result_.intercept)
         return self

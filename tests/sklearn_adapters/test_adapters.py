@@ -56,6 +56,9 @@ def test_a_selector_takes_named_classes_and_names_a_faulty_column(table):
     X, y = table
     selector = FeatureSelector("stepwise", tuning="bic")
     assert selector.fit(X, np.where(y > 0, "ill", "well")).result_.selected == ("b", "e")
+    assert selector.fit(X, np.asarray(y).astype(str)).result_.selected == ("b", "e")
+    with pytest.raises(ValueError, match="numbers or two classes"):
+        selector.fit(X, np.resize(["a", "b", "c"], len(y)))
     with pytest.raises(ValueError, match="Column 'c' has a missing value"):
         selector.fit(X.assign(c=X["c"].where(y > 0)), y)
 
