@@ -102,8 +102,8 @@ def encode(X: Any, categorical: Sequence[str | int] | None = None) -> tuple[np.n
     (('x0', 'x1=never', 'x1=smoker'), [61.0, 0.0, 1.0])
     """
     names = inputs.column_names(X)
-    single = isinstance(categorical, str | int)
-    wanted = [] if categorical is None else [categorical] if single else list(categorical)
+    given = [categorical] if isinstance(categorical, str | int) else categorical
+    wanted = [] if given is None else list(given)
     if isinstance(X, np.ndarray) and X.dtype.kind not in "OUS" and not wanted:
         values = inputs.matrix(X)
         return values, Encoding(None, (None,) * values.shape[1])

@@ -103,11 +103,16 @@ def _are_numbered_names(first: list[str], rows: list[list[str]]) -> bool:
     return bool(far.mean() > 0.5 and (even or len(names) >= _SHORTEST_AXIS))
 
 
+def names_labels(name: str) -> bool:
+    """Whether a first column of this name may hold row labels."""
+    return bool(_INDEX_NAME.fullmatch(name))
+
+
 def named(frame: pd.DataFrame, names: Sequence[str], line: int, path: Path) -> pd.DataFrame:
     """Name the columns, less the empty ones with no name and a first one of row labels."""
     kept = []
     for position, name in enumerate(names):
-        if name and not (position == 0 and _INDEX_NAME.fullmatch(name)):
+        if name and not (position == 0 and names_labels(name)):
             kept.append(position)
             continue
         column = frame.iloc[:, position]

@@ -23,12 +23,13 @@ _WORKBOOK_MAGIC = (records.ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 _BLOCK_CELLS = 2**18
 
 
-def read_table(path: str | Path, *, header: bool = True) -> pd.DataFrame:
+def read_table(path: str | Path, *, header: bool = True, labels: bool = False) -> pd.DataFrame:
     """Read delimited text, a workbook or Parquet, plain or gzip; the content tells which.
 
     Args:
         path: The file.
         header: Whether a row names the columns. Without one they are called "1", "2" and so on.
+        labels: Keep row labels that have no name and are no numbers, as the column "index".
 
     Returns:
         Columns of int64, float64 or text, with NaN for a missing cell. The index holds the file's
@@ -37,7 +38,7 @@ def read_table(path: str | Path, *, header: bool = True) -> pd.DataFrame:
     Raises:
         ValueError: If the file has more than one reading. The message names the line and the fix.
     """
-    return from_bytes(decoding.read_bytes(path), Path(path), header)
+    return from_bytes(decoding.read_bytes(path), Path(path), header, labels)
 
 
 def is_text(content: bytes) -> bool:
@@ -49,18 +50,18 @@ def _is_parquet(content: bytes) -> bool:
     return content.startswith(_PARQUET_MAGIC) and b"\0" in content
 
 
-def from_bytes(content: bytes, path: Path, header: bool) -> pd.DataFrame:
+def from_bytes(content: bytes, path: Path, header: bool, labels: bool = False) -> pd.DataFrame:
     """`read_table` for a file that has been read already: a pipe can be read only once."""
     if _is_parquet(content):
-        return _from_parquet(content, path)
+        return _from_parquet(content, labels, path)
     if content.startswith(_WORKBOOK_MAGIC):
-        return _from_records(records.from_workbook(content, path), None, header, path)
+        return _from_records(records.from_workbook(content, path), None, header, labels, path)
     text = records.from_text(decoding.decode(content, path), path)
     del content
-    return _from_records(text.records(), text, header, path)
+    return _from_records(text.records(), text, header, labels, path)
 
 
-def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
+def _from_parquet(content: bytes, labels: bool, path: Path) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -77,7 +78,8 @@ def _from_parquet(content: bytes, path: Path) -> pd.DataFrame:
         raise
     except (pa.ArrowException, OSError, KeyError, UnicodeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is no readable Parquet file ({error}). Save it again.") from None
-    frame = frame.reset_index(drop=not any(frame.index.names))
+    kept = labels and frame.index.dtype.kind in "OM"
+    frame = frame.reset_index(drop=not (any(frame.index.names) or kept))
     if frame.empty:
         raise ValueError(f"{path} holds no rows.")
     frame.index = pd.RangeIndex(1, len(frame) + 1, name="row")
@@ -93,7 +95,7 @@ def _text_bytes(column: pa.ChunkedArray) -> int:
 
 
 def _from_records(
-    rows: Iterator[Record], text: records.Delimited | None, header: bool, path: Path
+    rows: Iterator[Record], text: records.Delimited | None, header: bool, labels: bool, path: Path
 ) -> pd.DataFrame:
     separator = text.separator if text else None
     head = list(itertools.islice(rows, records.HEAD_ROWS))
@@ -117,6 +119,8 @@ def _from_records(
     layout.refuse_totals(frame, path)
     if not header:
         names = [str(j + 1) if j < least or frame[j].notna().any() else "" for j in frame.columns]
+    if labels and frame[0].dtype.kind == "O" and layout.names_labels(names[0]):
+        names[0] = "level_0" if "index" in names else "index"  # As pandas names them.
     return layout.named(frame, names, first.line, path)
 
 

@@ -97,6 +97,7 @@ def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
         raise ValueError(f"{path} has time stamps. Resample its series to even steps first.")
     task = "regression" if header.get("@targetlabel") else None
     task = "classification" if header.get("@classlabel") else task
+    _check_size(0, sum(line.count(",") + line.count(":") for _, line in rows), path)
     series, labels, values = [], [], 0
     for number, line in rows:
         channels = line.split(":")

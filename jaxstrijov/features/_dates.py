@@ -45,12 +45,18 @@ def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
 
     Where day and month could stand either way, the reading with the more even steps is taken.
     """
+    readings = {form: _read(column, form) for form in _forms(column)}
 
-    def flaws(dates: pd.DatetimeIndex) -> tuple[int, int]:
+    def flaws(form: str) -> tuple[int, int]:
+        dates = readings[form]
         return dates.isna().sum(), np.abs(np.diff(dates.dropna().asi8, 2)).max(initial=0)
 
-    dates = min((_read(column, form) for form in _forms(column)), key=flaws, default=None)
-    return dates if dates is None or "%z" in "".join(_guessed(column)) else dates.tz_localize(None)
+    if not readings:
+        return None
+    form = min(readings, key=flaws)
+    # Summer time gives a column two offsets. A forecast goes on in the last one, if there is any.
+    last = pd.to_datetime(column[readings[form].notna()].iloc[-1], format=form)
+    return readings[form].tz_convert(last.tz)
 
 
 def _guessed(column: pd.Series) -> list[str]:

@@ -67,9 +67,10 @@ def read_series(
 ) -> pd.Series:
     """Read one long series for `forecast`: `target`, or else the table's only column of numbers.
 
-    The first column of dates becomes its index. The arguments are those of `read_objects`.
+    The first column of dates becomes its index; if it has no name, `drop` knows it as "index". The
+    arguments are those of `read_objects`.
     """
-    table = _table(path, target, header)
+    table = _table(path, target, header, labels=True)
     kept, _ = split_target(table, None, drop)
     if target is None:
         numbers = [name for name in kept if _kinds.of_column(kept[name]) == "number"]
@@ -100,10 +101,12 @@ def read_series(
     return series
 
 
-def _table(path: str | Path, target: str | None, header: bool) -> pd.DataFrame:
+def _table(
+    path: str | Path, target: str | None, header: bool, labels: bool = False
+) -> pd.DataFrame:
     """The table. A target that is a number suggests that its first row holds no names."""
     try:
-        table = read_table(path, header=header)
+        table = read_table(path, header=header, labels=labels)
         if target is not None:
             find_column(table, target)
     except ValueError as error:

@@ -30,7 +30,7 @@ def of_column(column: pd.Series) -> str:
     if _means_numbers(counts, len(column)):
         return "number"
     # A short list of dates, such as the quarters of a year, is a category like any other.
-    if _is_varied(counts, len(column)) and _dates.are_dates(counts.index.to_series()):
+    if _is_varied(counts, len(column)) and _dates.are_dates(pd.Series(counts.index.astype(str))):
         return "date"
     words = np.mean([len(tokenise(str(value))) for value in counts.index])
     return "text" if _is_varied(counts, len(column)) and words >= _TEXT_WORDS else "category"

@@ -144,8 +144,13 @@ def _size(values: Any, name: str) -> int:
 
 def _kind(values: Any, name: str, alone: bool) -> str:
     _size(values, "objects" if alone else "Each field")
-    if np.ndim(getattr(values, "iloc", values)[0]) > 0:
+    if np.ndim(first := getattr(values, "iloc", values)[0]) > 0:
         return "series"
+    if isinstance(first, Mapping | set):
+        raise ValueError(
+            f"{name or 'objects'!r} holds a {type(first).__name__} for each object. Drop it, or "
+            "give each of its entries a column."
+        )
     column = pd.Series(values).infer_objects()
     if column.dtype.kind in "mc" or (alone and column.dtype.kind == "M"):
         owner = "objects" if alone else f"Column {name!r}"

@@ -160,3 +160,14 @@ def test_series_without_names_or_labels_keep_their_first_value(tmp_path):
     np.savetxt(path := tmp_path / "new.csv", X, delimiter=",")
     objects, y, _ = features.read_objects(path, header=False, model=model)
     np.testing.assert_equal((objects, y), (X, None))
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet"])
+def test_dates_without_a_name_keep_their_place_and_their_time_zone(tmp_path, save):
+    table = pd.DataFrame({"load": range(9)}, pd.date_range("2020", periods=9, tz="Asia/Tokyo"))
+    getattr(table, save)(path := tmp_path / "load")
+    assert str(features.read_series(path).index[-1]) == "2020-01-09 00:00:00+09:00"
+    assert features.read_series(path, drop=["index"]).index.dtype == int
+    getattr(table[::-1], save)(path)
+    with pytest.raises(ValueError, match="oldest first"):
+        features.read_series(path)

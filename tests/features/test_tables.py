@@ -192,3 +192,12 @@ def test_a_field_does_not_stand_in_for_one_that_differs_in_letter_case():
     table = pd.DataFrame({"t": [1.0, 2.0], "T": [300.0, 310.0]})
     with pytest.raises(ValueError, match="lack 'T'"):
         features.extractor(table).transform(table[["t"]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(pd.period_range("2020", periods=30, freq="M"), "dates"), ([{"a": 1}] * 30, "a dict")],
+)
+def test_cells_of_other_types_are_named(cells, message):
+    with pytest.raises(ValueError, match=f"'extra' holds {message}"):
+        features.extractor(pd.DataFrame({"extra": cells}))
