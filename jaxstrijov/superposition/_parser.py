@@ -20,7 +20,8 @@ _TOKEN = re.compile(
     rf"|(?P<name>{NAME})|`(?P<quoted>(?:[^`]|``)*)`|(?P<symbol>\*\*|\S)"
 )
 # What people type, or paste from a paper.
-_SPELLINGS = {"^": "**", "\u00d7": "*", "\u00b7": "*", "\u00f7": "/", "\u2212": "-", "ln": "log"}
+_SPELLINGS = {"^": "**", "\u00f7": "/", "ln": "log"}
+_SPELLINGS |= dict.fromkeys("\u00d7\u00b7\u22c5\u2217", "*") | dict.fromkeys("\u2212\u2013", "-")
 
 
 @dataclasses.dataclass

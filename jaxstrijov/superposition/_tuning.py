@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov import batch
-from jaxstrijov._base import inputs, linalg
+from jaxstrijov._base import callers, inputs, linalg
 from jaxstrijov._base.hashing import ByValue
 from jaxstrijov.superposition._formula import Formula
 from jaxstrijov.superposition._grammar import Grammar
@@ -49,7 +49,7 @@ def tune(
         grammar: Their grammar.
         loss: `loss(values, *shared)` is a differentiable scalar, for a formula's values [row].
         X: [row, leaf].
-        *shared: Further arrays for `loss`, such as the target.
+        *shared: Further arrays for `loss`, such as the target. Their numbers must be finite.
         steps: Gradient steps for each formula.
         learning_rate: The first step, as a share of each constant.
         digits: The significant digits that a constant keeps.
@@ -70,7 +70,9 @@ def tune(
     )
     digits = inputs.count(digits, "digits", high=17)
     tuned = grammar.parse_all(formulas)
-    inputs.check_aligned(X=X, **{f"shared[{place}]": array for place, array in enumerate(shared)})
+    named = {f"shared[{place}]": array for place, array in enumerate(shared)}
+    inputs.check_aligned(X=X, **named)
+    shared = tuple(_checked(array, name) for name, array in named.items())
     if chosen := [index for index, formula in enumerate(tuned) if formula.constants]:
         programs = grammar.encode([tuned[index] for index in chosen])
         X = leaf_columns(programs, X)
@@ -87,6 +89,15 @@ def tune(
         for index, row in zip(chosen, np.asarray(constants).tolist(), strict=True):
             tuned[index] = tuned[index].with_constants(row).rounded(digits)
     return tuned
+
+
+def _checked(value: Any, name: str) -> Any:
+    """A list of numbers as an array. A NaN would leave every constant where it is, in silence."""
+    if isinstance(value, list) and all(map(np.isscalar, value)):
+        value = np.asarray(value)
+    if hasattr(value, "ndim") and not (callers.from_jax(value) or np.iscomplexobj(value)):
+        inputs.numeric(value, name)
+    return value
 
 
 def _descend(

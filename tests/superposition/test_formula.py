@@ -67,6 +67,7 @@ def test_damaged_text_is_refused_or_means_what_python_reads():
 
 def test_notation_from_papers():
     assert GRAMMAR.parse("ln (x) \u00d7 y^2 \u2212 +.5E1") == GRAMMAR.parse("log(x) * y ** 2 - 5")
+    assert GRAMMAR.parse("x \u22c5 y \u2013 2 \u2217 x") == GRAMMAR.parse("x * y - 2 * x")
 
 
 def test_any_column_name_survives_printing():

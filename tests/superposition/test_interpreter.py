@@ -118,6 +118,9 @@ def test_tuning_finds_the_constants():
     dummy = np.c_[np.arange(len(X)) % 2, X[:, 1]]
     (shifted,) = sp.tune("sqrt(x) + 1", GRAMMAR, loss, dummy, target, steps=400)
     assert shifted.constants == pytest.approx([target.mean() - 0.5], rel=1e-3)
+    assert sp.tune("sqrt(x) + 1", GRAMMAR, loss, dummy, target.tolist(), steps=400) == [shifted]
+    with pytest.raises(ValueError, match=r"shared\[0\] has a missing value \(NaN\) in row 0"):
+        sp.tune("x + 1", GRAMMAR, loss, X, np.r_[np.nan, target[1:]])
     # Least squares, whatever the order of the rows and the units of the target.
     slope = X[:, 0] @ target / (X[:, 0] @ X[:, 0])
     (line,) = sp.tune("1000 * x", GRAMMAR, loss, X[::-1], 1000 * target[::-1], steps=400)
