@@ -66,7 +66,7 @@ def _count_loners(table: jax.Array, own: jax.Array, layout: Layout) -> jax.Array
     loners, width = layout.loners, layout.loners.rows.shape[1]
     hit_block, hit_place = layout.hit_position // width, layout.hit_position % width
     # To exceed this is to reach `own`. A CPU takes the numbers nearest to zero for zero.
-    below = jnp.minimum(jnp.nextafter(own, -jnp.inf), own - jnp.finfo(own.dtype).tiny)
+    below = jnp.where(own == 0, -jnp.finfo(own.dtype).tiny, jnp.nextafter(own, -jnp.inf))
 
     def beaten(step: jax.Array, block: jax.Array, group: jax.Array, scores: jax.Array) -> jax.Array:
         earlier = block[:, None] < _take(hit_block, group)

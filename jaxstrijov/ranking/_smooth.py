@@ -34,7 +34,7 @@ def smooth_average_precision(
 
     Args:
         scores: [..., document].
-        relevant: The same shape; 1 for a relevant document and 0 for another.
+        relevant: The same shape; a grade of 1 or more for a relevant document, and 0 for another.
         present: The same shape; 0 for padding. By default, all ones.
         temperature: The gap in score over which the order blurs.
 
@@ -47,8 +47,9 @@ def smooth_average_precision(
     """
     temperature = inputs.number(temperature, "temperature", 0, strict=True)
     given = {"scores": scores, "relevant": relevant}
+    inputs.check_aligned(**given, present=present)
     given["present"] = np.ones(np.shape(scores)) if present is None else present
-    dtype = callers.float_dtype(given)
+    dtype = callers.float_dtype(given, temperature)
     arrays: list[callers.Array]
     if callers.from_jax(given, temperature):
         arrays = [jnp.asarray(value, dtype) for value in given.values()]
@@ -77,7 +78,8 @@ def _of_list(columns: tuple[jax.Array, ...], temperature: jax.Array) -> jax.Arra
 def _smooth(
     scores: jax.Array, relevant: jax.Array, present: jax.Array, temperature: Any
 ) -> jax.Array:
-    scores, relevant = jnp.where(present > 0, scores, 0) / temperature, relevant * present
+    scores = jnp.where(present > 0, scores, 0) / temperature
+    relevant = jnp.clip(relevant, 0, 1) * present
     above = jax.nn.sigmoid(scores[..., None, :] - scores[..., :, None])
     # A document is half above itself, and counts wholly.
     counts = 0.5 + linalg.matmul(above, jnp.stack([relevant, present], axis=-1))

@@ -139,6 +139,12 @@ def test_which_queries_and_documents_count():
     assert "textless" in collection.notes[0]
 
 
+def test_the_count_tells_tiny_scores_apart(small):
+    formula = "1e-36 * (1 + 1e-4 * tf)"
+    expected = ranking.measure(formula, small).average_precision.mean()
+    assert ranking.mean_average_precision([formula] * 17, small) == pytest.approx(expected)
+
+
 def test_what_is_not_finite_is_the_worst(small):
     broken = ["exp(exp(99 * x))", "sqrt(1 - tf)", "1 / (tf - 1)", "exp(100)"]
     broken.append("3e38")
@@ -205,6 +211,10 @@ def test_smooth_average_precision(x64):
         lambda s: ranking.smooth_average_precision(s, relevant), [jax.device_put(scores)], 1
     )
     assert ranking.smooth_average_precision([1, 2], [0, 0]) == 0
+    graded = ranking.smooth_average_precision([3, 2, 1], [-1, 3, 2], temperature=0.01)
+    assert graded == pytest.approx((1 / 2 + 2 / 3) / 2)
+    with pytest.raises(ValueError, match="different indexes"):
+        ranking.smooth_average_precision(pd.Series([1, 2]), pd.Series([0, 1], [1, 0]))
     with pytest.raises(ValueError, match="the limit is 16,384"):
         ranking.smooth_average_precision(np.ones(10**6), np.ones(10**6))
 
