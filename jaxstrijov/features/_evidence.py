@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from jaxstrijov.features import _targets
 from jaxstrijov.features._frame import Learnt, Primitive, Target, Vocabulary, picklable
 
 _FOLDS = 10
+# With no more digits than float64 keeps apart.
+_AMOUNT = re.compile(r"[$€£¥]? ?(?P<number>-?\d{1,9}(?:\.\d{1,6})?) ?[$€£¥%]?")
 # Beyond this, rounding would overflow.
 _MOST_DECIMALS = 200
 # By default a column has half the cube root of the rows as bins, within these bounds.
@@ -120,8 +123,17 @@ def _bins(table: pd.DataFrame, cuts: list[dict[str, list[Any]]]) -> np.ndarray:
             known = dict(zip(["", *own["levels"]], itertools.count(starts[j])))
             # pandas codes a missing value as -1, which picks the last entry.
             names = [*map(label, values), ""]
-            codes[:, j] = np.array([known.get(name, starts[-1]) for name in names])[found]
+            if unseen := [name for name in names if name not in known]:
+                amounts = {_amount(level): code for level, code in known.items()}
+                known |= {name: amounts.get(_amount(name), starts[-1]) for name in unseen}
+            codes[:, j] = np.array([known[name] for name in names])[found]
     return codes
+
+
+def _amount(level: str) -> float | str:
+    """The number that a level such as 01 or 5% becomes in a file where no word stands beside it."""
+    found = _AMOUNT.fullmatch(level)
+    return level if found is None else float(found["number"] + "e-2" * level.endswith("%"))
 
 
 def _weights(

@@ -171,3 +171,14 @@ def test_dates_without_a_name_keep_their_place_and_their_time_zone(tmp_path, sav
     getattr(table[::-1], save)(path)
     with pytest.raises(ValueError, match="oldest first"):
         features.read_series(path)
+
+
+@pytest.mark.parametrize("level", ["0%", "01", "$2.50"])
+def test_a_category_is_the_same_in_a_file_where_it_reads_as_a_number(tmp_path, level):
+    table = pd.DataFrame({"band": [level, "low", "high"] * 10, "y": [1, 0, 0] * 10})
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    X, y, _ = features.read_objects(path, "y")
+    extractor = features.extractor(X, y)
+    table[:1].to_csv(path, index=False)
+    alone = features.read_objects(path, "y").objects
+    assert extractor.transform(alone) == extractor.transform(X)[0] > 0
