@@ -25,6 +25,7 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 # What TREC's second column holds, with few exceptions.
 _ITERATIONS = ("0", "Q0")
 # A query whose grades or scores add up to less has none that is out of range.
@@ -72,7 +73,27 @@ def _rows(text: str, path: Path, value: str) -> tuple[_Rows, bool]:
         records = _records.from_json(text, path)
     elif (records := _records.from_delimited(text, path, is_header, spaced=True)) is None:
         return _plain_rows(text, path), False
-    return ((at, _fields.pair_and_value(record, value, at)) for at, record in records), True
+    rows = ((at, _fields.pair_and_value(record, value, at)) for at, record in records)
+    return _with_decimal_points(rows), True
+
+
+def _with_decimal_points(rows: _Rows) -> _Rows:
+    """A value such as 1,234 waits until another, such as 0,5, shows what the comma means."""
+    waiting, decimal = [], False
+    for place, fields in rows:
+        if len(fields) < 3 or not isinstance(cell := fields[2], str) or "," not in cell:
+            yield place, fields
+            continue
+        waiting.append((place, fields))
+        if decimal := decimal or not _THOUSANDS.fullmatch(cell):
+            yield from ((at, [*pair, number.replace(",", ".")]) for at, (*pair, number) in waiting)
+            waiting.clear()
+    if waiting:
+        place, fields = waiting[0]
+        raise ValueError(
+            f"{place}: the comma in {fields[2][:40]!r} may mark decimals or thousands. Save the "
+            "table as .xlsx, or with decimal points and no thousands marks."
+        )
 
 
 def _nested_rows(nested: dict[str, Any], path: Path, value: str) -> _Rows:

@@ -101,6 +101,15 @@ def test_a_column_of_relevant_documents_holds_no_grades(name, tmp_path):
     assert ranking.read_qrels(path) == {"7": {"0": 1, "25": 1}}
 
 
+def test_decimal_commas(tmp_path):
+    (path := tmp_path / "run.csv").write_text(text := "qid;docno;score;label\n7;a;1,234;2,0\n")
+    assert ranking.read_qrels(path) == {"7": {"a": 2}}
+    with pytest.raises(ValueError, match="line 2: the comma in '1,234' may mark decimals or"):
+        ranking.read_run(path)
+    path.write_text(text + "7;b;-0,5;0\n7;c;3;0\n7;d;2,125;0\n")
+    assert ranking.read_run(path) == {"7": {"a": 1.234, "b": -0.5, "c": 3, "d": 2.125}}
+
+
 def test_a_frame_is_a_run_and_measures_are_a_table():
     measures = ranking.measure_run(QRELS, EXPECTED.qrels)
     frame = measures.to_frame().set_index("query")
