@@ -8,7 +8,10 @@ from benchmarks.interfaces.cases import Call, Table
 from jaxstrijov import batch
 
 UNTIMED = dict.fromkeys(
-    ["connect", "device", "is_leader", "leave", "locally", "on_cpu", "progress", "require_memory"],
+    [
+        *("connect", "device", "float64", "is_leader", "leave", "locally", "on_cpu", "progress"),
+        "require_memory",
+    ],
     "they only set or read how batches run",
 )
 

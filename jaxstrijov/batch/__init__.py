@@ -9,12 +9,14 @@ from jaxstrijov.batch._cluster import connect, is_leader, leave, locally
 from jaxstrijov.batch._driver import map, replicates
 from jaxstrijov.batch._hardware import device, on_cpu, require_memory
 from jaxstrijov.batch._iterate import iterate
+from jaxstrijov.batch._precision import float64
 from jaxstrijov.batch._progress import progress
 
 __all__ = [
     "checkpoint",
     "connect",
     "device",
+    "float64",
     "is_leader",
     "iterate",
     "leave",

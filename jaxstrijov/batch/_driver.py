@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +11,16 @@ import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.hashing import ByValue
-from jaxstrijov.batch import _checkpoint, _cluster, _hardware, _job, _plan, _rounds
-from jaxstrijov.batch._fingerprint import Reading
+from jaxstrijov.batch import (
+    _checkpoint,
+    _cluster,
+    _fingerprint,
+    _hardware,
+    _job,
+    _plan,
+    _precision,
+    _rounds,
+)
 from jaxstrijov.batch._job import Job
 
 # Replicate numbers are folded into a key as 32-bit integers.
@@ -135,13 +142,13 @@ def _drive(
     label: str,
 ) -> Any:
     """Plan the work, and run it in the caller's trace or on the hardware."""
-    version, traced, wide = _read(function) if jit else ("", False, [])
+    # Plain Python may refer to data that is too large to read, such as a mapped file.
+    version, traced, wide = _fingerprint.read(function) if jit else ("", False, [])
     traced = traced or callers.is_traced(items, shared)
     from_jax = traced or callers.from_jax(items, shared)
     job = Job(ByValue(function), vectorised, jit, version, bool(wide))
     shared = _as_arrays(shared) if jit else shared
-    with contextlib.nullcontext() if from_jax else callers.float64():
-        _job.forget_other_forms(wide)
+    with _precision.holding(wide, contextlib.nullcontext() if from_jax else callers.float64()):
         if item_bytes is None:
             # A batch inside the function runs now only if JAX has not traced it before.
             with _checkpoint.suspended(), _cluster.locally():
@@ -152,16 +159,4 @@ def _drive(
         if traced:
             return _job.run_traced(take(0, count), shared, job, plan)
         results = _rounds.run(_rounds.Work(job, count, take, items, shared, label), plan)
-    # A function that the user has jitted keeps its arrays, and must still run in 32 bits.
-    _job.forget_other_forms(wide)
     return jax.tree.map(jnp.asarray, results) if from_jax else results
-
-
-def _read(function: Callable[..., Any]) -> tuple[str, bool, list[np.ndarray]]:
-    """The function's version, whether it reads a tracer, and the 64-bit arrays that it reads."""
-    try:
-        reading = Reading(function)
-    except Exception:
-        # If in doubt, it compiles afresh.
-        return uuid.uuid4().hex, False, []
-    return uuid.uuid4().hex if reading.traced else reading.digest, reading.traced, reading.wide

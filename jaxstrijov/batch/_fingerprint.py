@@ -9,6 +9,7 @@ import numbers
 import os
 import random
 import types
+import uuid
 from collections.abc import Iterator, Mapping, MappingView
 from typing import Any
 
@@ -80,6 +81,16 @@ class Reading:
         else:
             parts = _parts(value, refits)
         return b"".join([self._spell(part, refits) for part in parts])
+
+
+def read(function: Any) -> tuple[str, bool, list[np.ndarray]]:
+    """The function's version, whether it reads a tracer, and the 64-bit arrays that it reads."""
+    try:
+        reading = Reading(function)
+    except Exception:
+        # If in doubt, it compiles afresh.
+        return uuid.uuid4().hex, False, []
+    return uuid.uuid4().hex if reading.traced else reading.digest, reading.traced, reading.wide
 
 
 def _parts(value: Any, refits: bool) -> Any:

@@ -47,13 +47,6 @@ class Job(NamedTuple):
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
-def forget_other_forms(arrays: list[np.ndarray]) -> None:
-    """If a live program has one of these arrays in another precision, JAX must let go of it."""
-    forms = jax.make_jaxpr(lambda: arrays)().out_avals if arrays else []
-    if [form.dtype for form in forms] != [jax.dtypes.canonicalize_dtype(x.dtype) for x in arrays]:
-        jax.clear_caches()
-
-
 @functools.partial(jax.jit, static_argnames="job")
 def _apply(item: Any, shared: tuple[Any, ...], job: Job) -> Any:
     """Jitted, so that measuring the function and running it share one trace."""

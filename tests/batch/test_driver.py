@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -182,10 +183,12 @@ def test_an_array_keeps_its_precision_beside_the_users_own_jit(jit_first):
     assert shift(jnp.ones(3)).dtype == np.float32
 
 
-def test_a_function_that_the_user_has_jitted_still_runs_after_a_batch():
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_function_that_the_user_has_jitted_still_runs_after_a_batch(jit):
     offsets = np.arange(3) + 1e-9
     shift = jax.jit(lambda row: row + offsets)
-    np.testing.assert_array_equal(batch.map(shift, np.zeros((2, 3)))[1], offsets)
+    with contextlib.nullcontext() if jit else batch.float64(shift):
+        np.testing.assert_array_equal(batch.map(shift, np.zeros((2, 3)), jit=jit)[1], offsets)
     np.testing.assert_array_equal(shift(jnp.zeros(3)), offsets.astype(np.float32))
 
 
