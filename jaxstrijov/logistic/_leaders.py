@@ -46,11 +46,19 @@ class _Progress(NamedTuple):
 
 def search(job: Job) -> tuple[np.ndarray, tuple[Leaders, ...]]:
     """How many subsets ended with each status on all rows, and the leaders of every search."""
-    leaders = tuple(_without_features(job, rows) for rows in job.rows)
-    start = _Progress(0, np.bincount(leaders[0].status, minlength=len(Status)), leaders)
-    slabs = -(-_enumeration.count(int(job.owners[-1]) + 1, job.max_size) // _SLAB)
+    features, nothing = int(job.owners[-1]) + 1, np.zeros(0)
+    members, status = np.zeros((0, features), bool), np.zeros(0, int)
+    none = Leaders(members, job.layout.X[:0], nothing, nothing, nothing, status)
+    start = _Progress(0, np.zeros(len(Status), int), (none,) * len(job.rows))
+    slabs = -(-_enumeration.count(features, job.max_size) // _SLAB)
+    # Checkpoints store this state, so it holds the enumerated subsets and nothing else.
     final, _ = batch.iterate(functools.partial(_advance, job), start, slabs, label="Search")
-    return final.counts, final.leaders
+    if job.criterion != "bic":
+        return final.counts, final.leaders
+    return final.counts + (np.arange(len(Status)) == Status.OK), tuple(
+        _merged(job, split, _without_features(job, rows), others)
+        for split, (rows, others) in enumerate(zip(job.rows, final.leaders, strict=True))
+    )
 
 
 def _without_features(job: Job, rows: np.ndarray) -> Leaders:
@@ -59,8 +67,7 @@ def _without_features(job: Job, rows: np.ndarray) -> Leaders:
     coef = np.log(cases / (count - cases)) * np.eye(1, job.layout.X.shape[1])
     loss = count * np.log(count / (count - cases)) - cases * coef[:, 0]
     members, bic = np.zeros((1, job.owners[-1] + 1), bool), 2 * loss + np.log(count)
-    empty = Leaders(members, coef, np.array([0.5]), loss, bic, np.array([Status.OK], int))
-    return Leaders(*(values[: int(job.criterion == "bic")] for values in empty))
+    return Leaders(members, coef, np.array([0.5]), loss, bic, np.array([Status.OK], int))
 
 
 def _advance(job: Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]:
@@ -76,33 +83,30 @@ def _advance(job: Job, _: jax.Array, state: _Progress) -> tuple[_Progress, None]
     for split, (rows, old) in enumerate(zip(job.rows, state.leaders, strict=True)):
         coef, area, loss, status = _subsets.score(job.layout, columns, rows.astype(float))
         bic = 2 * loss + widths * np.log(rows.sum())
-        keep = 1 if split else job.keep
-        best = _worth_keeping(job.criterion, keep, sizes, area, loss, bic)
+        best = _worth_keeping(job, split, sizes, area, loss, bic)
         members, spread = np.zeros((len(best), features + 1), bool), np.zeros((len(best), idle + 1))
         np.put_along_axis(members, chosen[best], True, axis=1)
         np.put_along_axis(spread, columns[best], coef[best], axis=1)
         new = Leaders(members[:, :-1], spread, area[best], loss[best], bic[best], status[best])
-        both = Leaders(*map(np.concatenate, zip(old, new, strict=True)))
-        best = _worth_keeping(
-            job.criterion, keep, both.members.sum(1), both.auc, both.loss, both.bic
-        )
-        leaders.append(Leaders(*(values[best] for values in both)))
+        leaders.append(_merged(job, split, old, new))
         if not split:
             counts = counts + np.bincount(status, minlength=len(Status))
     return _Progress(end, counts, tuple(leaders)), None
 
 
+def _merged(job: Job, split: int, old: Leaders, new: Leaders) -> Leaders:
+    both = Leaders(*map(np.concatenate, zip(old, new, strict=True)))
+    best = _worth_keeping(job, split, both.members.sum(axis=1), both.auc, both.loss, both.bic)
+    return Leaders(*(values[best] for values in both))
+
+
 def _worth_keeping(
-    criterion: str,
-    keep: int,
-    sizes: np.ndarray,
-    area: np.ndarray,
-    loss: np.ndarray,
-    bic: np.ndarray,
+    job: Job, split: int, sizes: np.ndarray, area: np.ndarray, loss: np.ndarray, bic: np.ndarray
 ) -> np.ndarray:
-    """The positions of the `keep` best subsets and of the best of each size, best first."""
+    """The positions of the best subsets and of the best of each size, best first."""
+    keep = 1 if split else job.keep
     # Rounding lets subsets that are equal in theory tie, and so keep their order.
-    value = np.round(-area if criterion == "auc" else bic, 9)
+    value = np.round(-area if job.criterion == "auc" else bic, 9)
     least = np.full(sizes.max(initial=0) + 1, np.inf)
     np.fmin.at(least, sizes, value)
     bound = np.partition(value, keep - 1)[keep - 1] if keep < len(value) else np.nan

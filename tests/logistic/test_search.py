@@ -126,6 +126,20 @@ def test_a_search_resumes_from_its_checkpoint(table, frame, tmp_path):
     assert str(first) == str(again) == str(logistic.search_subsets(frame, table[1], repeats=1))
 
 
+def test_the_model_without_features_is_no_part_of_a_checkpoint(frame, tmp_path):
+    """A stored search holds the enumerated subsets alone, and must still find that none is best."""
+    y = np.arange(120) % 4 == 0
+    first, again = (
+        logistic.search_subsets(frame, y, criterion="bic", repeats=0, checkpoint=tmp_path)
+        for _ in range(2)
+    )
+    with np.load(tmp_path / "0000/0000/state.npz") as state:
+        _, _, done, counts, members, *_ = state.values()
+    assert done == counts.sum() == len(members) == 0
+    assert first.best == again.best == ()
+    assert again.counts.sum() == 16
+
+
 def test_the_enumeration_lists_each_subset_once():
     listed = _enumeration.members(np.arange(_enumeration.count(7, 4)), 7, 4)
     expected = [s for size in range(1, 5) for s in itertools.combinations(range(7), size)]
