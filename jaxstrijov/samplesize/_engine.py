@@ -60,7 +60,7 @@ class Simulation:
 
         @functools.lru_cache(_SIZES_KEPT)
         def studies(size: int, count: int) -> _replicates.Studies:
-            return _replicates.fit(world, size, count, key)
+            return _replicates.fit_studies(world, size, count, key)
 
         @functools.lru_cache(_SIZES_KEPT)
         def measured(measure: _replicates.Measure, size: int, count: int) -> np.ndarray:

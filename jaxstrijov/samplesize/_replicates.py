@@ -124,7 +124,10 @@ def prepare(population: Population) -> World:
     return World(X, probability, share, table, truth, contrast)
 
 
-def fit(world: World, size: int, replicates: int, seed: int | jax.Array) -> Studies:
+# A study's batches are matched to a checkpoint by their order and length alone. This puts the
+# function's name into the match, so rename it whenever `Studies` or the order of sizes changes.
+@batch.resumable
+def fit_studies(world: World, size: int, replicates: int, seed: int | jax.Array) -> Studies:
     """Draw and fit studies of one size. All sizes share one compilation and the same draws."""
     return batch.replicates(
         _fit,

@@ -1,9 +1,11 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2, norm
 
-from jaxstrijov import samplesize
+from jaxstrijov import batch, samplesize
 
 
 def test_the_recommendation_is_the_largest_of_its_parts_and_has_an_interval(pilot):
@@ -149,3 +151,27 @@ def test_a_mean_slope_that_hides_poor_studies_is_pointed_out(pilot):
     for slope, poor in ((0.6, True), (0.95, False)):
         answer = samplesize.required_size(people, samplesize.calibration(slope))
         assert ("plan with an assurance" in " ".join(str(answer).split())) == poor
+
+
+def test_a_checkpoint_whose_studies_have_another_layout_is_refused(tmp_path):
+    """The marks of this very call, when its folder held fits in other coordinates."""
+    marks = {
+        "0000": "3cc0c26fcb741556c47fb6d123c7a78eaab2caa3e23b83f018f73d885bcac3cb",
+        "0000/0000": "70eb6f24d4b27f4b1c150f68fbf0eba4e69b44b63ea319a23054272f6b225f0b",
+    }
+    for folder, mark in marks.items():
+        (tmp_path / folder).mkdir()
+        content = json.dumps({"format": 1, "fingerprint": mark})
+        (tmp_path / folder / "checkpoint.json").write_text(content)
+    with pytest.raises(ValueError, match="0000 is from other settings, data or code"):
+        samplesize.simulate(parameters=3, prevalence=0.2, auc=0.7, checkpoint=tmp_path)
+
+
+@pytest.mark.slow
+def test_a_study_resumes_from_its_checkpoint(pilot, tmp_path):
+    def recommended():
+        with batch.checkpoint(tmp_path):
+            return samplesize.recommend(*pilot).to_frame()
+
+    pd.testing.assert_frame_equal(recommended(), samplesize.recommend(*pilot).to_frame())
+    pd.testing.assert_frame_equal(recommended(), samplesize.recommend(*pilot).to_frame())
