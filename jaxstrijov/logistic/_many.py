@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
     from jaxstrijov._base.reports import Report
 
+# From a start whose logits are larger, in root mean square, no row has any curvature left.
+_FURTHEST_START = 20.0
+
 
 class Prepared(Result):
     """A table that `prepare` has made ready for `fit_many`. It is a pytree, so `jit` takes it.
@@ -37,6 +40,7 @@ class Prepared(Result):
     _many: Shared | Multiplied
     names: tuple[str, ...] = static()
     rows: int = static()
+    _index: tuple[Any, ...] | None = static()
 
     @property
     def item_bytes(self) -> int:
@@ -85,6 +89,7 @@ def prepare(
     Prepared(names=('x0',), rows=4)
     """
     inputs.check_aligned(X=X, weights=weights)
+    index = tuple(X.index) if hasattr(X, "iloc") else None
     X, encoding = _table.features(X, categorical)
     X = inputs.matrix(X, weights, penalty)
     weights, penalty = inputs.row_weights(weights, X), inputs.number(penalty, "penalty", 0)
@@ -93,7 +98,7 @@ def prepare(
     if not callers.from_jax(X) and basis.status != Status.OK:
         dependent = _diagnosis.dependence(X, weights, encoding.columns)
         raise ValueError(dependent or Status(basis.status).message)
-    return Prepared(basis, basis.design.for_many(), encoding.columns, len(X))
+    return Prepared(basis, basis.design.for_many(), encoding.columns, len(X), index)
 
 
 def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
@@ -113,10 +118,8 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
     >>> logistic.fit_many([[0], [0], [1], [1]], [0, 1, 0, 1], tables).coef.round(4).tolist()
     [[1.0986], [0.6931]]
     """
-    # The rows of X are the last axis of the others.
-    labelled = {"y": y, "weights": weights}
-    inputs.check_aligned(X=X, **{name: x.T for name, x in labelled.items() if hasattr(x, "iloc")})
     table = X if isinstance(X, Prepared) else prepare(X)
+    _check_aligned(table, y=y, weights=weights)
     basis, many = table._basis, table._many
     weights = np.ones(table.rows) if weights is None else weights
     start = np.zeros(len(basis.transform)) if start is None else start
@@ -128,13 +131,10 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
             (basis, many),
         )
     else:
-        y, weights = inputs.numeric(y, "y"), inputs.numeric(weights, "weights")
+        y, weights = _shares(y), inputs.numeric(weights, "weights")
         start = inputs.numeric(start, "start")
-        if np.any(y < 0) or np.any(y > 1) or np.any(weights < 0):
-            raise ValueError(
-                "y must lie from 0 to 1, and weights must not be negative. "
-                "For an outcome with other codes, pass y == event."
-            )
+        if np.any(weights < 0):
+            raise ValueError("weights must not be negative.")
     varying, common = jax.tree.map(
         functools.partial(_padded, len(basis.design.X)), _by_fit(table.rows, y=y, weights=weights)
     )
@@ -149,6 +149,27 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
             _fit_chunk, varying, *shared, item_bytes=many.item_bytes, vectorised=True, label="Fits"
         )
     return Fits(coef, intercept, status, table.names)
+
+
+def _check_aligned(table: Prepared, **arrays: Any) -> None:
+    """Refuse pandas arguments whose last axis has other labels than the table's rows."""
+    labelled = {name: values.T for name, values in arrays.items() if hasattr(values, "iloc")}
+    if labelled and table._index is not None:
+        import pandas as pd
+
+        labelled = {"X": pd.DataFrame(index=pd.Index(table._index)), **labelled}
+    inputs.check_aligned(**labelled)
+
+
+def _shares(y: Any) -> np.ndarray:
+    remedy = "For an outcome with other codes, pass y == event."
+    try:
+        y = inputs.numeric(y, "y")
+    except ValueError as error:
+        raise ValueError(f"{error} {remedy}") from None
+    if np.any(y < 0) or np.any(y > 1):
+        raise ValueError(f"y must lie from 0 to 1. {remedy}")
+    return y
 
 
 def _by_fit(rows: int, **arrays: Array) -> tuple[dict[str, Array], dict[str, Array]]:
@@ -182,6 +203,7 @@ def _fit_chunk(
     valid = jnp.all((y >= 0) & (y <= 1) & (weights >= 0), axis=0)
     unfit = first_failure((basis.status != Status.OK, basis.status), (~valid, Status.INVALID_INPUT))
     first = jax.scipy.linalg.solve_triangular(basis.transform, start)
+    first = jnp.where(jnp.linalg.norm(first) < _FURTHEST_START, first, 0)
     first = jnp.broadcast_to(first[:, None], (len(first), len(valid)))
     return in_units(basis, *refit(basis, many, y, weights, Solution(first, unfit)))
 

@@ -37,6 +37,22 @@ def test_neither_a_start_nor_the_coordinates_change_a_ridge_fit(table, outcomes)
         )
 
 
+def test_a_lone_fit_survives_a_start_that_saturates_every_row(table):
+    X, y = table[0] + 2000, table[1]
+    found = logistic.fit_many(X, y, start=[0, 1, 0, 0])
+    assert_allclose(found.coef[0], logistic.fit(X, y).coef, atol=1e-8)
+
+
+@pytest.mark.parametrize("index", [range(120), pd.MultiIndex.from_product([range(60), ["a", "b"]])])
+def test_a_prepared_table_remembers_the_labels_of_its_rows(table, outcomes, index):
+    X, y = pd.DataFrame(table[0], index), pd.DataFrame(outcomes, columns=index)
+    prepared = logistic.prepare(X)
+    assert_allclose(logistic.fit_many(prepared, y).coef[0], logistic.fit(*table).coef, atol=1e-8)
+    for given in (X, prepared):
+        with pytest.raises(ValueError, match="X and y have different indexes"):
+            logistic.fit_many(given, y.iloc[0].sort_values())
+
+
 @pytest.mark.slow
 def test_jax_callers_get_gradients_and_a_status_for_bad_weights(table):
     X, y = table
@@ -61,6 +77,7 @@ def test_jax_callers_get_gradients_and_a_status_for_bad_weights(table):
         ({"y": np.zeros((120, 2))}, r"y needs a row of 120 values.*\(120, 2\)"),
         ({"weights": np.ones((3, 120))}, "weights needs a row of 120 values"),
         ({"y": np.full(120, 2)}, "pass y == event"),
+        ({"y": np.resize(["yes", "no"], 120)}, "pass y == event"),
         ({"start": [0, 0]}, r"start needs shape \(4,\)"),
         ({"X": np.ones((120, 3))}, "'x2' are constant"),
     ],
