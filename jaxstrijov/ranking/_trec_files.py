@@ -110,7 +110,7 @@ def _plain_rows(text: str, path: Path) -> _Rows:
         fields = line.split()
         if len(fields) == 1 or fields[0].endswith((",", ";")):
             fields = [field.strip() for field in re.split("[,;]", line.rstrip(",; \t"))]
-        elif line.count("\t") == 2 and _has_spaced_id(fields):
+        elif _has_spaced_id(line, fields):
             fields = [field.strip() for field in line.split("\t")]
         if '"' in line:
             fields = [field.strip('" ') for field in fields]
@@ -118,9 +118,11 @@ def _plain_rows(text: str, path: Path) -> _Rows:
             yield place, fields
 
 
-def _has_spaced_id(words: list[str]) -> bool:
-    """Whether three cells have more words, and are no line of TREC or SMART with mixed gaps."""
-    return len(words) > 3 and words[1] not in _ITERATIONS and not _ends_in_zeros(words)
+def _has_spaced_id(line: str, words: list[str]) -> bool:
+    """Whether only tabs separate the fields, and this is no TREC or SMART line with mixed gaps."""
+    if len(words) <= (cells := line.count("\t") + 1):
+        return False
+    return cells == 6 or (cells == 3 and words[1] not in _ITERATIONS and not _ends_in_zeros(words))
 
 
 def read_qrels(path: str | Path) -> Qrels:
@@ -173,7 +175,8 @@ def read_run(path: str | Path) -> Run:
         return run
     rows, named = _rows(text, path, "score")
     for place, fields in rows:
-        if not named and len(fields) < 6:
+        # Words may follow the tag. One in the rank's place is the rest of an id.
+        if not named and (len(fields) < 6 or (len(fields) > 6 and not fields[3].isdigit())):
             raise ValueError(
                 f"{place}: expected query, Q0, document, rank, score and tag, but found "
                 f"{' '.join(fields)[:80]!r}."

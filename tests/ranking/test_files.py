@@ -105,6 +105,10 @@ def test_tabs_keep_the_spaces_in_ids(tmp_path):
     write(tmp_path, {"cells": "7\tdoc 2\t1\ntopic 8\tb\t0", "trec": "7 0\t2\t1\n8\t0 b\t0"})
     assert ranking.read_qrels(tmp_path / "cells") == {"7": {"doc 2": 1}, "topic 8": {"b": 0}}
     assert ranking.read_qrels(tmp_path / "trec") == {"7": {"2": 1}, "8": {"b": 0}}
+    write(tmp_path, {"cells": "7\tQ0\tdoc 2\t1\t0.5\tt", "trec": '7 Q0 "my doc" 1 0.5 t'})
+    assert ranking.read_run(tmp_path / "cells") == {"7": {"doc 2": 0.5}}
+    with pytest.raises(ValueError, match="line 1: expected query, Q0"):
+        ranking.read_run(tmp_path / "trec")
 
 
 def test_a_split_is_chosen_by_name(tmp_path):
