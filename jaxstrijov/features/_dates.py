@@ -21,6 +21,7 @@ _SPREADSHEET_FORMS = (
 # A date is short, and has a year of at least two digits.
 _DATE_LIKE = re.compile(r"(?=.{4,48}$).*\d\d.*")
 _SAMPLED_CELLS = 256
+_QUARTER = re.compile(r"^(?=.*(?P<year>\d{4}))(?:\d{4}\W?)?Q(?P<quarter>[1-4])(?:\W?\d{4})?$", re.I)
 
 
 class Calendar(NamedTuple):
@@ -37,7 +38,7 @@ class Calendar(NamedTuple):
 
 def are_dates(column: pd.Series) -> bool:
     """Whether most of a column's cells are dates."""
-    return bool(_forms(column))
+    return bool(_forms(_without_quarters(column)))
 
 
 def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
@@ -45,6 +46,7 @@ def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
 
     Where day and month could stand either way, the reading with the more even steps is taken.
     """
+    column = _without_quarters(column)
     readings = {form: _read(column, form) for form in _forms(column)}
 
     def flaws(form: str) -> tuple[int, int]:
@@ -57,6 +59,17 @@ def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
     # Summer time gives a column two offsets. A forecast goes on in the last one, if there is any.
     last = pd.to_datetime(column[readings[form].notna()].iloc[-1], format=form)
     return readings[form].tz_convert(last.tz)
+
+
+def _without_quarters(column: pd.Series) -> pd.Series:
+    """2019Q4 and Q4 2019 as their first month, since a date's format has no code for quarters."""
+
+    def month(match: re.Match[str]) -> str:
+        return f"{match['year']}-{3 * int(match['quarter']) - 2:02}"
+
+    if not any(_QUARTER.match(str(cell)) for cell in column.iloc[:_FEWEST_DATES]):
+        return column
+    return column.astype(str).str.replace(_QUARTER, month, regex=True)
 
 
 def _guessed(column: pd.Series) -> list[str]:

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse
 
 from jaxstrijov import batch, logistic, selection
-from jaxstrijov._base import callers, conjugate, inputs
+from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.status import Status
-from jaxstrijov.features import _targets
+from jaxstrijov.features import _conjugate, _targets
 from jaxstrijov.features._frame import Target
 
 METHODS = ("ridge", "logistic")
@@ -108,7 +108,7 @@ def _by_folds(
     offset = mean * (method == "ridge")
     y, weights = map(inputs.pad_rows, (np.tile(target.values - offset, folds + 1), weights))
 
-    design = conjugate.iterative(
+    design = _conjugate.iterative(
         inputs.pad_rows(np.column_stack([np.ones(rows), dense])), _padded(sparse)
     )
     pull = np.tile(np.sqrt(np.square(target.values - mean).sum(axis=0)), folds + 1)
@@ -116,7 +116,7 @@ def _by_folds(
     # No gradient at zero is longer than this, unless many columns say the same.
     steepest = pull * np.sqrt(rows * min(variance, 1))
     penalised = np.arange(len(design.scale))[:, None] > 0
-    kernel: Callable[..., Any] = conjugate.ridge_many if method == "ridge" else _newton
+    kernel: Callable[..., Any] = _conjugate.ridge_many if method == "ridge" else _newton
 
     def fit(penalty: float, enough: np.ndarray, start: Any) -> Any:
         own = design._replace(ridge=penalised * (penalty * rows), enough=enough)
@@ -159,5 +159,5 @@ def _padded(sparse: Any) -> Any:
 
 
 @jax.jit
-def _logits(design: conjugate.Iterative, coef: jax.Array) -> jax.Array:
+def _logits(design: _conjugate.Iterative, coef: jax.Array) -> jax.Array:
     return design.logits(coef)

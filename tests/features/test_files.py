@@ -134,6 +134,17 @@ def test_too_many_lines_or_values_are_refused(tmp_path):
             read(tmp_path, text)
 
 
+@pytest.mark.parametrize("form", ["%YQ%q", "%Y-Q%q", "Q%q %Y"])
+def test_quarters_are_dates(tmp_path, form):
+    quarters = pd.period_range("2019Q3", periods=9, freq="Q")
+    table = pd.DataFrame({"quarter": quarters.strftime(form), "sales": range(9)})
+    table.to_csv(path := tmp_path / "sales.csv", index=False)
+    assert features.read_series(path).index.tolist() == quarters.start_time.tolist()
+    table[::-1].to_csv(path, index=False)
+    with pytest.raises(ValueError, match="oldest first"):
+        features.read_series(path)
+
+
 def test_the_months_of_one_year_are_not_taken_for_days(tmp_path):
     months = pd.date_range("2020", periods=12, freq="MS")
     pd.DataFrame({"month": months, "sales": range(12)}).to_csv(path := tmp_path / "a", index=False)

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from jaxstrijov import features
-from jaxstrijov._base.sparse import Runs
 from jaxstrijov._base.tables import read_table
+from jaxstrijov.features._sparse import Runs
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxstrijov._base.callers import Array, first_failure
 from jaxstrijov._base.linalg import divide, matmul
-from jaxstrijov._base.sparse import Runs
 from jaxstrijov._base.status import Status
+from jaxstrijov.features._sparse import Runs
 
 # One solve shrinks the residual this much. Its caller repeats it, from the true residual.
 _REDUCTION = 1e-2
