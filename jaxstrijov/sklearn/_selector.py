@@ -53,11 +53,7 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
         elif self.tuning is not None or self.options:
             raise ValueError("tuning and options are for a method that is given by its name.")
         X, y = training_table(self, X, y, ensure_min_samples=3)
-        if isinstance(y[0], str) and len({label(cell).casefold() for cell in y}) == 2:
-            y = two_classes(y).values
-        elif isinstance(y[0], str) and cells.is_word(y[0]):
-            raise ValueError("A selector fits numbers or two classes, but y holds other words.")
-        self.result_ = selection.select(X, y, method, seed=seed_of(self.random_state))
+        self.result_ = selection.select(X, _numbers(y), method, seed=seed_of(self.random_state))
         self.coef_, self.intercept_ = self.result_.coef, float(self.result_.intercept)
         return self
 
@@ -65,6 +61,10 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
         """The selected model's value for each row."""
         check_is_fitted(self)
         return validate_data(self, X, reset=False) @ self.coef_ + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of `predict`, with y as in `fit`."""
+        return super().score(X, _numbers(np.asarray(y)), sample_weight)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -74,3 +74,11 @@ class FeatureSelector(SelectorMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _numbers(y: np.ndarray) -> np.ndarray:
+    if isinstance(y[0], str) and len({label(cell).casefold() for cell in y}) == 2:
+        return two_classes(y).values
+    if isinstance(y[0], str) and cells.is_word(y[0]):
+        raise ValueError("A selector fits numbers or two classes, but y holds other words.")
+    return y

@@ -55,7 +55,9 @@ def test_logistic_regression_equals_scikit_learns(table):
 def test_a_selector_takes_named_classes_and_names_a_faulty_column(table):
     X, y = table
     selector = FeatureSelector("stepwise", tuning="bic")
-    assert selector.fit(X, np.where(y > 0, "ill", "well")).result_.selected == ("b", "e")
+    labels = np.where(y > 0, "ill", "well")
+    assert selector.fit(X, labels).result_.selected == ("b", "e")
+    assert selector.score(X, labels) == selector.score(X, y > 0) > 0.5
     assert selector.fit(X, np.asarray(y).astype(str)).result_.selected == ("b", "e")
     with pytest.raises(ValueError, match="numbers or two classes"):
         selector.fit(X, np.resize(["a", "b", "c"], len(y)))
