@@ -1,5 +1,6 @@
 """Many fits to one table, which differ in their outcomes or in their rows' weights."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -28,6 +29,19 @@ if TYPE_CHECKING:
 _FURTHEST_START = 20.0
 
 
+@dataclasses.dataclass(frozen=True)
+class _Labels:
+    """The labels of a DataFrame's rows, which can be a static field."""
+
+    index: "pd.Index"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Labels) and self.index.equals(other.index)
+
+    def __hash__(self) -> int:
+        return len(self.index)
+
+
 class Prepared(Result):
     """A table that `prepare` has made ready for `fit_many`. It is a pytree, so `jit` takes it.
 
@@ -40,7 +54,7 @@ class Prepared(Result):
     _many: Shared | Multiplied
     names: tuple[str, ...] = static()
     rows: int = static()
-    _index: tuple[Any, ...] | None = static()
+    _labels: _Labels | None = static()
 
     @property
     def item_bytes(self) -> int:
@@ -89,7 +103,7 @@ def prepare(
     Prepared(names=('x0',), rows=4)
     """
     inputs.check_aligned(X=X, weights=weights)
-    index = tuple(X.index) if hasattr(X, "iloc") else None
+    labels = _Labels(X.index) if hasattr(X, "iloc") else None
     X, encoding = _table.features(X, categorical)
     X = inputs.matrix(X, weights, penalty)
     weights, penalty = inputs.row_weights(weights, X), inputs.number(penalty, "penalty", 0)
@@ -98,7 +112,7 @@ def prepare(
     if not callers.from_jax(X) and basis.status != Status.OK:
         dependent = _diagnosis.dependence(X, weights, encoding.columns)
         raise ValueError(dependent or Status(basis.status).message)
-    return Prepared(basis, basis.design.for_many(), encoding.columns, len(X), index)
+    return Prepared(basis, basis.design.for_many(), encoding.columns, len(X), labels)
 
 
 def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
@@ -154,10 +168,10 @@ def fit_many(X: Any, y: Any, weights: Any = None, *, start: Any = None) -> Fits:
 def _check_aligned(table: Prepared, **arrays: Any) -> None:
     """Refuse pandas arguments whose last axis has other labels than the table's rows."""
     labelled = {name: values.T for name, values in arrays.items() if hasattr(values, "iloc")}
-    if labelled and table._index is not None:
+    if table._labels is not None:
         import pandas as pd
 
-        labelled = {"X": pd.DataFrame(index=pd.Index(table._index)), **labelled}
+        labelled = {"X": pd.DataFrame(index=table._labels.index), **labelled}
     inputs.check_aligned(**labelled)
 
 

@@ -43,7 +43,7 @@ def test_a_lone_fit_survives_a_start_that_saturates_every_row(table):
     assert_allclose(found.coef[0], logistic.fit(X, y).coef, atol=1e-8)
 
 
-@pytest.mark.parametrize("index", [range(120), pd.MultiIndex.from_product([range(60), ["a", "b"]])])
+@pytest.mark.parametrize("index", [range(120), pd.array([*range(119), None])])
 def test_a_prepared_table_remembers_the_labels_of_its_rows(table, outcomes, index):
     X, y = pd.DataFrame(table[0], index), pd.DataFrame(outcomes, columns=index)
     prepared = logistic.prepare(X)
