@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import logit
 
-from jaxstrijov import batch, logistic
+from jaxstrijov import batch, collinearity, logistic
 from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.draws import poisson_counts
 from jaxstrijov._base.linalg import divide, matmul
+from jaxstrijov._base.text import listed
 from jaxstrijov.samplesize._population import MOST_PARAMETERS, Population
 
 # The precision of the normal prior on each standardised coefficient, as in the paper.
@@ -112,14 +113,25 @@ def prepare(population: Population) -> World:
     information = share * probability * (1 - probability)
     if information.min() < 0 or not information.any():
         raise ValueError("A population's risks must lie from 0 to 1, and not all be 0 or 1.")
-    centred = X - share @ X
-    standard = centred / np.where(np.ptp(X, axis=0) > 0, np.sqrt(share @ centred**2), np.inf)
+    centred, varies = X - share @ X, np.ptp(X[share > 0], axis=0) > 0
+    standard = centred / np.where(varies, np.sqrt(share @ centred**2), np.inf)
     logits = np.clip(logit(probability), -_LARGEST_LOGIT, _LARGEST_LOGIT)
     contrast = logits - information @ logits / information.sum()
     standard, probability, share, logits, contrast = map(
         inputs.pad_rows, (standard, probability, share, logits, contrast)
     )
-    table, X = logistic.prepare(standard, share), np.column_stack([np.ones(len(share)), standard])
+    try:
+        table = logistic.prepare(standard, share)
+    except ValueError:
+        # That message lacks the columns' names, and advises a penalty, which studies cannot take.
+        names = inputs.column_names(population.X)
+        if not (found := collinearity.dependencies(standard, share, names=names)):
+            raise
+        raise ValueError(
+            f"The population's columns are not independent: {listed(found, most=5)}. "
+            "Drop such columns."
+        ) from None
+    X = np.column_stack([np.ones(len(share)), standard])
     truth = np.linalg.lstsq(np.sqrt(share)[:, None] * X, np.sqrt(share) * logits)[0]
     return World(X, probability, share, table, truth, contrast)
 

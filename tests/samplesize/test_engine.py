@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
@@ -99,6 +100,14 @@ def test_a_curve_past_a_limit_is_refused(people, change, message):
     given = {"population": people, "criterion": samplesize.calibration(), "sizes": [100]}
     with pytest.raises(ValueError, match=message):
         samplesize.curve(**given | change)
+
+
+def test_a_column_that_varies_only_among_absent_patients_is_named():
+    X = pd.DataFrame({"smoker": [0, 1, 0, 1], "male": [0, 0, 1, 1], "age": [40, 50, 60, 70]})
+    X, shares = pd.concat([X, X.assign(age=X.age**2)]), [1, 1, 0, 0] * 2
+    people = samplesize.Population(X, np.linspace(0.1, 0.4, 8), shares)
+    with pytest.raises(ValueError, match=r"'male' is constant\. Drop such columns\.$"):
+        samplesize.curve(people, samplesize.calibration(), [100])
 
 
 def test_results_depend_on_the_seed_alone(people):
