@@ -77,7 +77,8 @@ def plot_answer(answer: "Answer", ax: "Axes | None") -> "Axes":
         _draw(answer.curve, ax, COLOURS[0], "simulated", band=True)
     if answer.curve is not None or answer.low is not None:
         _mark(answer, ax)
-        ax.legend(frameon=False)
+        # The size's line spans the axes, so the legend needs a ground of its own.
+        ax.legend(edgecolor="none", framealpha=0.9)
     ax.set_title(printable(answer.verdict).capitalize())
     return ax
 
