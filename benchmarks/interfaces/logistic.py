@@ -14,14 +14,11 @@ FITS = 100
 SUBSETS_SCRIPT = """
 import itertools, pandas as pd, statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 X = pd.read_csv("table.csv")
 y, X = X.pop("y").to_numpy(), X.to_numpy()
-for rows, _ in [(slice(None), None), *StratifiedKFold(5).split(X, y)]:
-    for size in (1, 2):
-        for subset in itertools.combinations(range(X.shape[1]), size):
-            fit = sm.Logit(y[rows], sm.add_constant(X[rows][:, subset])).fit(disp=0)
-            roc_auc_score(y[rows], fit.fittedvalues)
+for size in (1, 2):
+    for subset in itertools.combinations(range(X.shape[1]), size):
+        roc_auc_score(y, sm.Logit(y, sm.add_constant(X[:, subset])).fit(disp=0).fittedvalues)
 """
 
 
@@ -54,7 +51,7 @@ def sklearn_folds(X, y):
 
 
 def subsets_command(folder, X, y):
-    return f"{saved(folder, X, y)} --max-size 2 --repeats 1"
+    return f"{saved(folder, X, y)} --max-size 2 --repeats 0"
 
 
 CASES = [
@@ -117,7 +114,7 @@ CASES = [
         "`Logit`",
         lambda X, y: logit(X[:, 0], y),
     ),
-    Command("subsets", subsets_command, "a `Logit` loop", SUBSETS_SCRIPT, "of up to 2, one round"),
+    Command("subsets", subsets_command, "a `Logit` loop", SUBSETS_SCRIPT, "of up to 2, no folds"),
 ]
 TABLES = [Table("{:,} x {}", TABLE_SIZES, patients, CASES)]
 UNTIMED = {"newton": "it is the loop inside `fit`, and has no linear algebra of its own"}

@@ -1,10 +1,14 @@
+import functools
+
 import numpy as np
 import statsmodels.api as sm
 
 from benchmarks.interfaces.cases import Call, Command, Table, regression, saved
 from jaxstrijov import samplesize
 
-STUDIES, SIZE = 128, 500
+# Every simulation has this many studies of each size. The default is from 128 to 2,048.
+STUDIES, SIZE = 32, 500
+NOTE = f"with {STUDIES} studies a size"
 FIGURES = {"prevalence": 0.2, "auc": 0.85}
 
 
@@ -29,15 +33,27 @@ def curve(X, y):
 
 
 def required_size(X, y):
-    return samplesize.required_size(samplesize.pilot_population(X, y), samplesize.auc_loss())
+    people = samplesize.pilot_population(X, y)
+    return samplesize.required_size(people, samplesize.auc_loss(), replicates=STUDIES)
+
+
+def of_pilot(function):
+    return Call(function.__name__, functools.partial(function, replicates=STUDIES), note=NOTE)
+
+
+def command(folder, X, y):
+    return f"{saved(folder, X, y)} --replicates {STUDIES}"
 
 
 def two_fits(X, y):
     return [sm.Logit(y, sm.add_constant(part)).fit(disp=0).llf for part in (X, X[:, 1:])]
 
 
-def of_summary(function):
-    return Call(function.__name__, lambda parameters: function(parameters=parameters, **FIGURES))
+def of_summary(function, **options):
+    def call(parameters):
+        return function(parameters=parameters, **FIGURES, **options)
+
+    return Call(function.__name__, call, note=NOTE if options else "")
 
 
 def power_formulas(_):
@@ -58,19 +74,20 @@ PILOT = [
         slopes_loop,
         f"of {STUDIES} studies",
     ),
-    Call("required_size, auc_loss", required_size),
-    Call("recommend", samplesize.recommend),
-    Call("from_pilot", samplesize.from_pilot),
-    Command("samplesize", saved),
+    Call("required_size, auc_loss", required_size, note=NOTE),
+    of_pilot(samplesize.recommend),
+    of_pilot(samplesize.from_pilot),
+    Command("samplesize", command, note=NOTE),
 ]
 SUMMARY = [
     Call("hsieh, demidenko", power_formulas),
     Call("confidence_interval, proportion_test", paper_formulas),
-    *map(of_summary, [samplesize.riley, samplesize.normal_population, samplesize.simulate]),
-    of_summary(samplesize.from_summary),
+    *map(of_summary, [samplesize.riley, samplesize.normal_population]),
+    of_summary(samplesize.simulate, replicates=STUDIES),
+    of_summary(samplesize.from_summary, replicates=STUDIES),
 ]
 TABLES = [
-    Table("{:,} x {}", [(60, 2), (300, 8), (3000, 8)], pilot, PILOT),
+    Table("{:,} x {}", [(60, 2), (200, 5), (2000, 5)], pilot, PILOT),
     # A summary has no rows, so the first number is idle and the settings alone are repeated.
     Table("{1} parameters", [(0, 2), (0, 4), (0, 40)], lambda _, size: (size,), SUMMARY),
 ]
