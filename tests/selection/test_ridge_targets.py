@@ -60,6 +60,19 @@ def test_a_sparse_table_may_hold_a_column_of_years_and_a_constant():
     np.testing.assert_allclose(fit.coef, Ridge(0.01 * 20).fit(X, y).coef_, atol=1e-8)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_one_large_sparse_column_does_not_hide_the_rest(intercept):
+    """Such as a market value, or a time in milliseconds, beside indicators."""
+    rng = np.random.default_rng(1)
+    X = (rng.random((60, 12)) < 0.2).astype(float)
+    X[:, 0], X[:, 1] = X[:, 0] * rng.lognormal(23, 1, 60), rng.uniform(1.6e12, 1.7e12, 60)
+    y = X @ (1 / X.std(axis=0)) + rng.normal(size=60)
+    sparse = scipy.sparse.csr_array(X)
+    fit, dense = (selection.ridge(form, y, 1e-3, intercept) for form in (sparse, X))
+    np.testing.assert_allclose([*fit.coef, fit.intercept], [*dense.coef, dense.intercept], 1e-7)
+    np.testing.assert_array_equal(sparse.toarray(), X)
+
+
 def test_a_sparse_table_of_zeros_gives_the_mean():
     _, y, weights = table(100)
     fit = selection.ridge(scipy.sparse.csr_array((20, 100)), y, 0.01, weights=weights)
