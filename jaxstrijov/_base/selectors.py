@@ -15,6 +15,11 @@ from jaxstrijov._base.status import Status
 
 T = TypeVar("T")
 
+# An estimator predicts this many rows at a time, so that memory is linear in the features.
+_PROBES = 256
+# The error of a prediction, in units in the last place of its terms.
+_ROUNDING = 16
+
 Function = Callable[[jax.Array, Any, Any], Any]
 Selectors = str | Function | Sequence[str | Function] | Mapping[str, str | Function]
 
@@ -29,22 +34,48 @@ class FromEstimator:
 
     estimator: Any
 
+    def __post_init__(self) -> None:
+        if isinstance(self.estimator, type):
+            name = self.estimator.__name__
+            raise ValueError(f"{name} is a class. Pass an estimator, as in {name}().")
+
     def __call__(self, key: jax.Array, X: Any, y: Any) -> np.ndarray:
         """The coefficients. The estimator's own `random_state` takes the place of the key."""
-        X, y = np.asarray(X), np.asarray(y)
-        fitted, features = copy.deepcopy(self.estimator).fit(X.copy(), y), X.shape[1]
-        if not hasattr(fitted, "predict"):
-            slopes, kept = np.zeros(features), fitted.get_support()
-            centred = X[:, kept] - X[:, kept].mean(axis=0)
-            spread = np.where(np.ptp(centred, axis=0) > 0, centred.std(axis=0), np.inf)
-            slopes[kept] = np.linalg.lstsq(centred / spread, y - y.mean())[0] / spread
-            return slopes
-        origin, *steps = np.ravel(fitted.predict(np.eye(features + 1, features, -1)))
-        slopes = np.array(steps) - origin
-        tolerance = np.finfo(float).eps ** 0.5 * (np.abs(y).max() + abs(origin))
-        if np.abs(origin + X @ slopes - np.ravel(fitted.predict(X))).max() > tolerance:
-            raise ValueError("Its predictions are not linear. Wrap it in SelectFromModel.")
+        X, y = np.asarray(X, float), np.asarray(y, float)
+        fitted = copy.deepcopy(self.estimator).fit(X.copy(), y)
+        if hasattr(fitted, "predict"):
+            return _slopes(lambda rows: np.ravel(fitted.predict(rows)), X, y)
+        if not hasattr(fitted, "get_support"):
+            raise ValueError(
+                f"{name_of(self)} neither predicts nor says which features it keeps. "
+                "End a pipeline with LinearRegression()."
+            )
+        slopes, kept = np.zeros(X.shape[1]), fitted.get_support()
+        centred = X[:, kept] - X[:, kept].mean(axis=0)
+        spread = np.where(np.ptp(centred, axis=0) > 0, centred.std(axis=0), np.inf)
+        slopes[kept] = np.linalg.lstsq(centred / spread, y - y.mean())[0] / spread
         return slopes
+
+
+def _slopes(
+    predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """The slopes of a linear predictor, from a step along each column that suits its units."""
+    centre, features = X.mean(axis=0), X.shape[1]
+    steps = np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    rises = np.empty(features)
+    for start in range(0, features, _PROBES):
+        count = min(_PROBES, features - start)
+        probes = centre + np.eye(count, features, start) * steps
+        origin, *moved = predict(np.vstack([centre, probes]))
+        rises[start : start + count] = np.array(moved) - origin
+    predictions, eps = predict(X.copy()), np.finfo(float).eps
+    size = np.abs(y).max() + np.abs(rises / steps) @ (np.abs(centre) + steps)
+    # A product's rows are not all summed in one order, so a feature that is left out may rise.
+    slopes = np.where(np.abs(rises) > _ROUNDING * eps * size, rises / steps, 0)
+    if np.ptp(predictions - (X - centre) @ slopes) > eps**0.5 * size:
+        raise ValueError("Its predictions are not linear. Wrap it in SelectFromModel.")
+    return slopes
 
 
 def name_of(function: Any) -> str:
