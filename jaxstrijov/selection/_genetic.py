@@ -45,10 +45,11 @@ class _Search(NamedTuple):
 
 
 class _Climb(NamedTuple):
-    """A child's model, the bits that it has yet to take on, and its next move."""
+    """A child's model, the bits and the size that it has yet to take on, and its next move."""
 
     fit: ActiveSet
     waiting: jax.Array
+    reach: jax.Array
     column: jax.Array
     moves: jax.Array
     step: jax.Array
@@ -67,7 +68,11 @@ def genetic(
         system, empty = _sweeps.empty(table.moments, table.ranks)
         score = _tuning.scorer(problem, tuning, table.rows, shrunk=False)
         fit_child = functools.partial(_climb, system, empty, score)
-        winner = _evolve(key, table.moments, fit_child, population, generations)
+        # On a crowded table, many true features may pay the penalty only once nearly all are in,
+        # which no climb would see. So children first grow to sizes up to the largest allowed.
+        shares = jnp.arange(population, dtype=table.rows.dtype) / population
+        reaches = jnp.where(problem.crowded, shares * table.rows / 2, 0)
+        winner = _evolve(key, table.moments, fit_child, reaches, generations)
         fit, _ = _sweeps.enter_in_order(system, empty, jnp.where(winner, 0, jnp.inf))
         if tuning != "cv":
             return fit.coef[None]
@@ -83,11 +88,11 @@ def genetic(
 def _evolve(
     key: jax.Array,
     moments: Moments,
-    fit_child: Callable[[jax.Array], _Population],
-    size: int,
+    fit_child: Callable[[jax.Array, jax.Array], _Population],
+    reaches: jax.Array,
     generations: int,
 ) -> jax.Array:
-    features = len(moments.cross)
+    size, features = len(reaches), len(moments.cross)
     together = math.gcd(size, _SIDE_BY_SIDE) if features <= _SMALL_TABLE else None
 
     def breed(search: _Search) -> _Search:
@@ -102,7 +107,7 @@ def _evolve(
         drop = 1 / jnp.maximum(masks.sum(axis=1, keepdims=True), 2).astype(draws.dtype)
         flips = jnp.where(number == 1, _FIRST_SIZE, _FLIPS).astype(draws.dtype)
         masks ^= mutation < jnp.where(masks, drop, jnp.minimum(flips / features, 0.5))
-        children = jax.lax.map(fit_child, masks, batch_size=together)
+        children = jax.lax.map(lambda one: fit_child(*one), (masks, reaches), batch_size=together)
         survivors, changed = _survivors(parents, children)
         return _Search(survivors, number, jnp.where(changed, number, search.last_change))
 
@@ -126,10 +131,12 @@ def _survivors(parents: _Population, children: _Population) -> tuple[_Population
     return _Population(masks[order], scores[order]), ((order >= size) & ~spare[order]).any()
 
 
-def _climb(system: System, empty: ActiveSet, score: Score, mask: jax.Array) -> _Population:
-    """Take on the mask's features, then flip the best bit while that improves the score."""
+def _climb(
+    system: System, empty: ActiveSet, score: Score, mask: jax.Array, reach: jax.Array
+) -> _Population:
+    """Take on the mask's features, and the best others up to `reach`; then make the best flips."""
 
-    def planned(fit: ActiveSet, waiting: jax.Array, step: jax.Array) -> _Climb:
+    def planned(fit: ActiveSet, waiting: jax.Array, reach: jax.Array, step: jax.Array) -> _Climb:
         change, admissible = _sweeps.error_changes(fit), _sweeps.admissible(system, fit)
         losses, gains = jnp.where(fit.active, change, jnp.inf), jnp.where(admissible, -change, 0)
         errors = fit.error + jnp.stack([jnp.zeros_like(fit.error), losses.min(), -gains.max()])
@@ -137,18 +144,20 @@ def _climb(system: System, empty: ActiveSet, score: Score, mask: jax.Array) -> _
         now, smaller, larger = score(errors, sizes)
         larger = jnp.where(admissible.any(), larger, jnp.inf)
         waiting &= admissible & jnp.isfinite(larger)
-        column = jnp.where(smaller <= larger, jnp.argmin(losses), _sweeps.first_of_best(gains))
+        grows = (fit.size < reach) & jnp.isfinite(larger)
+        drops = (smaller <= larger) & ~grows
+        column = jnp.where(drops, jnp.argmin(losses), _sweeps.first_of_best(gains))
         column = jnp.where(waiting.any(), jnp.argmax(waiting), column)
-        moves = waiting.any() | (jnp.minimum(smaller, larger) < now - _LEAST_GAIN)
-        return _Climb(fit, waiting, column, moves, step)
+        moves = waiting.any() | grows | (jnp.minimum(smaller, larger) < now - _LEAST_GAIN)
+        return _Climb(fit, waiting, jnp.where(grows, reach, 0), column, moves, step)
 
     def move(state: _Climb) -> _Climb:
         fit, _ = _sweeps.toggle(system, state.fit, state.column)
-        return planned(fit, state.waiting, state.step + 1)
+        return planned(fit, state.waiting, state.reach, state.step + 1)
 
     end = jax.lax.while_loop(
         lambda state: state.moves & (state.step < _MOST_MOVES_PER_COLUMN * (system.most + 1)),
         move,
-        planned(empty, mask, jnp.int32(0)),
+        planned(empty, mask, reach, jnp.int32(0)),
     )
     return _Population(end.fit.active, score(end.fit.error, end.fit.size.astype(empty.error.dtype)))

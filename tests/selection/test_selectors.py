@@ -10,6 +10,8 @@ import scipy.stats
 import statsmodels.api as sm
 from sklearn import linear_model
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from jaxstrijov import Status, selection
 from jaxstrijov._base import callers, resampling
@@ -254,6 +256,15 @@ def test_a_search_among_more_columns_than_rows_does_not_fit_the_noise():
     assert np.mean(sizes) < 1.5
 
 
+def test_the_genetic_search_finds_many_features_that_pay_only_together():
+    searches = ["genetic", selection.selector("stepwise", "bic")]
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(ROWS, 300))
+        coef = selection.select(X, X[:, :10].sum(axis=1) + rng.normal(size=ROWS) / 3, searches).coef
+        assert coef[0, :10].all() and np.count_nonzero(coef[0]) < 15
+
+
 @pytest.mark.slow
 def test_the_genetic_search_predicts_spectra_as_well_as_the_lasso(data):
     X = pd.read_csv(data / "regression/gasoline_nir.csv")
@@ -304,6 +315,16 @@ def test_own_functions_and_estimators_are_selectors():
     np.testing.assert_allclose(traced.coef, fit.coef[-1], atol=1e-4)
 
 
+def test_an_estimator_gives_its_slopes_whatever_the_units():
+    X, y = table(features=300)
+    X[:, -1], units = X[:, -1] + y, np.geomspace(1e12, 1e-9, 300)
+    peer = make_pipeline(StandardScaler(), linear_model.Lasso(0.1))
+    expected = peer.fit(X, y)[1].coef_ / X.std(axis=0)
+    np.testing.assert_allclose(selection.select((X + 9) * units, y, peer).coef * units, expected)
+    single = selection.select(jnp.asarray(X, jnp.float32), y, peer)
+    np.testing.assert_allclose(single.coef, expected, rtol=1e-3)
+
+
 def test_compare_gives_own_selectors_the_rows_that_ours_get():
     def fussy(key, X, y):
         if len(y) < 30:
@@ -330,6 +351,8 @@ def test_compare_gives_own_selectors_the_rows_that_ours_get():
         (lambda X, y: selection.compare(X, y, lambda key, X, y: y), "each of the 15 features"),
         (lambda X, y: selection.selector("lasso", "bic", folds=10**12), "from 2 to 1,000"),
         (lambda X, y: selection.qpfs_importance(np.eye(60, 5001), y), "at most 5,000"),
+        (lambda X, y: selection.select(X, y, linear_model.Lasso), r"as in Lasso\(\)"),
+        (lambda X, y: selection.select(X, y, StandardScaler()), "neither predicts nor"),
         (lambda X, y: selection.select(X, y, []), "at least one selector"),
         (lambda X, y: selection.selector("lasso", "aic"), "tuning must be one of"),
         (lambda X, y: selection.selector("lasso", enter=0.1), "no option 'enter'"),
