@@ -192,8 +192,9 @@ def _fits(
         item_bytes = max(one.working_bytes(*trials.table.X.shape) for one in ours.values())
         parts.append(([*ours], run(kernel, numbers, trials, item_bytes=item_bytes)))
     if own:
-        plain = functools.partial(_own_trial, _own.taking_numpy(own, trials.table), errors)
-        parts.append(([*own], run(plain, numbers, trials, jit=False)))
+        with batch.float64(*own.values()):
+            plain = functools.partial(_own_trial, _own.taking_numpy(own, trials.table), errors)
+            parts.append(([*own], run(plain, numbers, trials, jit=False)))
     return merged(selectors, parts, axis=1)
 
 

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxstrijov import batch
 from jaxstrijov._base import callers
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import matmul
@@ -17,13 +18,15 @@ from jaxstrijov.selection._fit import Fit
 
 
 def taking_numpy(selectors: Mapping[str, Function], table: Data) -> dict[str, Function]:
-    """The selectors for NumPy arrays: one that JAX can trace gets them as JAX arrays."""
+    """The selectors for NumPy arrays: one that JAX can trace gets them as JAX arrays.
+
+    Call this, and them, within `batch.float64`.
+    """
     shapes = [jax.ShapeDtypeStruct(part.shape, part.dtype) for part in (table.X, table.y)]
 
     def adapted(selector: Function) -> Function:
         try:
-            with callers.float64():
-                jax.eval_shape(lambda *given: selector(*given), callers.as_key(0), *shapes)
+            jax.eval_shape(lambda *given: selector(*given), callers.as_key(0), *shapes)
         except Exception:
             # Libraries reject tracers in many ways. A real fault shows again in plain Python.
             return selector
@@ -48,7 +51,7 @@ def fits(selectors: Mapping[str, Function], key: jax.Array, table: Data) -> Fit:
 
     if callers.from_jax(table):
         return completed(jnp.array(answers(selectors), X.dtype), Status.OK, X, y)
-    with callers.float64():
+    with batch.float64(*selectors.values()):
         return completed(np.array(answers(taking_numpy(selectors, table)), float), Status.OK, X, y)
 
 

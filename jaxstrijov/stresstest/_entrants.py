@@ -50,8 +50,7 @@ class Entrants:
             kernel = functools.partial(_replicate.kernel, selectors=_replicate.hashable(traceable))
             ours = [one for one in traceable.values() if isinstance(one, selection.Selector)]
             item_bytes = max((one.working_bytes(rows, features) for one in ours), default=None)
-            # A user's function takes no weights, and so no padding.
-            weights = row_weights(design, padded=len(ours) == len(traceable))
+            weights = row_weights(design, padded=_replicate.take_weights(traceable.values()))
             parts.append(
                 (traceable, run(kernel, replicates, *shared, weights, item_bytes=item_bytes))
             )

@@ -1,8 +1,9 @@
 """One replicate: draw a data set, run every selector on it, and score each by every criterion."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -10,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxstrijov import collinearity, selection
+from jaxstrijov import batch, collinearity, selection
 from jaxstrijov._base import callers
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.hashing import ByValue
@@ -109,9 +110,17 @@ def replicate(
     functions = named(selectors, selection.selector)
     bounds = (jnp if callers.from_jax(s0) else np).asarray(s0, float).reshape(-1)
     arguments = callers.as_key(key), design.sampler, design.snr, bounds
-    weights = _designs.row_weights(design, padded=False)
-    scores = callers.call(kernel, *arguments, weights, selectors=hashable(functions))
+    weights = _designs.row_weights(design, padded=take_weights(functions.values()))
+    # A design's arrays are arguments; only its function can close over any.
+    own = design.sampler.func, *functions.values()
+    with contextlib.nullcontext() if callers.from_jax(arguments) else batch.float64(*own):
+        scores = callers.call(kernel, *arguments, weights, selectors=hashable(functions))
     return dataclasses.replace(scores, selectors=tuple(functions))
+
+
+def take_weights(selectors: Iterable[Function]) -> bool:
+    """Whether all of these are ours. A user's function takes no weights, and so no padding."""
+    return all(isinstance(one, selection.Selector) for one in selectors)
 
 
 def hashable(selectors: Mapping[str, Function]) -> tuple[tuple[str, Function], ...]:
@@ -144,7 +153,7 @@ def kernel(
 ) -> Scores:
     """A replicate of JAX selectors. `weights` may have padding only if all of them are ours."""
     key, sample, weights = prepare(key, sampler, snr, weights)
-    ours = all(isinstance(one, selection.Selector) for _, one in selectors)
+    ours = take_weights(one for _, one in selectors)
     fit = selection.select(
         sample.X, sample.y, dict(selectors), seed=key, weights=weights if ours else None
     )

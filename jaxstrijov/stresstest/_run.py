@@ -91,15 +91,19 @@ def run(
             needed += _designs.stored_bytes(rows, columns)
     batch.require_memory(needed, f"{fits:,} fits, with their designs,", on_host=True)
 
-    built = [_built(recipe, k, rows, features, exact) for recipe, k in pairs]
-    built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
-    settings = _settings(built, key)
-    for setting in settings:
-        entrants.check(setting.rows, setting.features)
-    scores = tuple(
-        entrants.scores(design, np.array(bounds), replicates, key, f"Design {i} of {len(built)}")
-        for i, design in enumerate(built, start=1)
-    )
+    unbuilt = [recipe for recipe, _ in pairs if not isinstance(recipe, Design)]
+    with batch.float64(*entrants.selectors.values(), *unbuilt):
+        built = [_built(recipe, k, rows, features, exact) for recipe, k in pairs]
+        built = [noisy for design in built for noisy in _at_ratios(design, ratios)]
+        settings = _settings(built, key)
+        for setting in settings:
+            entrants.check(setting.rows, setting.features)
+        scores = tuple(
+            entrants.scores(
+                design, np.array(bounds), replicates, key, f"Design {i} of {len(built)}"
+            )
+            for i, design in enumerate(built, start=1)
+        )
     names, errors = tuple(entrants.selectors), tuple(entrants.errors.items())
     return StressTest(scores, settings, names, bounds, errors)
 
