@@ -58,7 +58,8 @@ def fits(selectors: Mapping[str, Function], key: jax.Array, table: Data) -> Fit:
 def completed(coef: Any, status: Any, X: Any, y: Any) -> Fit:
     """Coefficients [selector, feature] with their best intercepts, or NaN where they failed."""
     arrays, product = (jnp, matmul) if callers.from_jax(X) else (np, np.matmul)
-    broken = (status == Status.OK) & ~arrays.isfinite(coef).all(axis=1)
+    finite = arrays.isfinite(coef).all(axis=1) & arrays.isfinite(X.sum() + y.sum())
+    broken = (status == Status.OK) & ~finite
     status = arrays.where(broken, Status.NOT_FINITE, status).astype(np.int32)
     coef = arrays.where((status == Status.OK)[:, None], coef, np.nan)
     return Fit(coef, y.mean() - product(coef, X.mean(axis=0)), status)

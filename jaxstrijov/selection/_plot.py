@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from jaxstrijov._base import inputs, plots
+from jaxstrijov._base.status import Status
 from jaxstrijov._base.text import plot_label
 from jaxstrijov.selection._compare import Comparison
 
@@ -22,10 +23,9 @@ def plot_comparison(comparison: Comparison, ax: Axes | None) -> list[Axes]:
     errors.errorbar(
         summary["rmse"], rows, xerr=summary["rmse_error"], fmt="o", color=plots.COLOURS[0]
     )
-    errors.set_yticks(
-        rows,
-        [f"{plot_label(name)} ({size})" for name, size in summary[["selector", "size"]].values],
-    )
+    sizes = np.where(comparison.fit.status == Status.OK, summary["size"].astype(str), "failed")
+    labels = map(plot_label, comparison.selectors)
+    errors.set_yticks(rows, [f"{name} ({size})" for name, size in zip(labels, sizes, strict=True)])
     errors.set(xlabel="held-out RMSE", ylim=(count - 0.5, -0.5), title="Error (and features)")
 
     image = chosen.imshow(

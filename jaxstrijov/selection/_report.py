@@ -74,15 +74,17 @@ def _verdict(comparison: Comparison, summary: pd.DataFrame) -> str:
             "No selector predicts better than the target's mean, by a paired test, so the "
             "selected features may be chance."
         )
-    if len(comparison.selectors) == 1:
-        return ""
+    untested = [name for name, ok in zip(comparison.selectors, complete, strict=True) if not ok]
+    caveat = f"The paired tests leave out {listed(untested)}, for failing. " if untested else ""
+    if complete.sum() == 1:
+        return caveat.strip()
     leader, *level = (comparison.selectors[i] for i in best)
     if not level:
-        return f"{leader} predicts best, by a paired test."
+        return f"{caveat}{leader} predicts best, by a paired test."
     smallest = min(best, key=lambda i: summary["size"][i])
     return (
-        f"{leader} has the least error, but a paired test cannot tell it from {listed(level)}. "
-        f"Of these, {comparison.selectors[smallest]} has the smallest model."
+        f"{caveat}{leader} has the least error, but a paired test cannot tell it from "
+        f"{listed(level)}. Of these, {comparison.selectors[smallest]} has the smallest model."
     )
 
 

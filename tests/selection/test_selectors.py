@@ -313,6 +313,8 @@ def test_own_functions_and_estimators_are_selectors():
     assert fit.selected[-1] == ("c0", "c1")
     traced = jax.jit(lambda X: selection.select(X, y, first_two))(X)
     np.testing.assert_allclose(traced.coef, fit.coef[-1], atol=1e-4)
+    with_gap = jnp.asarray(X).at[0, -1].set(np.nan)
+    assert selection.select(with_gap, y, lambda key, X, y: X[1]).status == Status.NOT_FINITE
 
 
 def test_an_estimator_gives_its_slopes_whatever_the_units():
@@ -338,6 +340,17 @@ def test_compare_gives_own_selectors_the_rows_that_ours_get():
     np.testing.assert_allclose(result.residuals, result.residuals[[1] * 4], atol=1e-8)
     assert list(result.failures) == [0, 0, 3, 3]
     assert "RuntimeError: too few" in " ".join(str(result).split())
+
+
+def test_a_selector_that_failed_is_not_said_to_have_lost():
+    def broken(key, X, y):
+        raise RuntimeError
+
+    peer = linear_model.LinearRegression()
+    result = selection.compare(*table(rows=40, features=8), [broken, peer], resamples=1)
+    report = " ".join(str(result).split())
+    assert "leave out broken" in report and "predicts best" not in report
+    assert result.plot()[0].get_yticklabels()[0].get_text() == "broken (failed)"
 
 
 @pytest.mark.parametrize(
