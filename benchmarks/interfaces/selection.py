@@ -10,14 +10,14 @@ from jaxstrijov import selection
 
 PENALTY, RESAMPLES = 0.01, 10
 # The peer of the command: the lasso's held-out error, and its choices on resamples.
-SELECT_SCRIPT = """
+SELECT_SCRIPT = f"""
 import pandas as pd
 from sklearn.linear_model import LassoLarsCV
 from sklearn.model_selection import cross_val_predict
 X = pd.read_csv("table.csv")
 y = X.pop("y")
 print(LassoLarsCV().fit(X, y).coef_, (cross_val_predict(LassoLarsCV(), X, y, cv=10) - y).std())
-samples = (X.sample(frac=0.63, random_state=i) for i in range(100))
+samples = (X.sample(frac=0.63, random_state=i) for i in range({RESAMPLES}))
 print(sum(LassoLarsCV().fit(rows, y[rows.index]).coef_ != 0 for rows in samples))
 """
 
@@ -76,12 +76,6 @@ def ones(X):
 LASSO_PATH = Call(
     "lasso_path", selection.lasso_path, "`lars_path`", lambda X, y: lars_path(X, y, "lasso")
 )
-SELECT = Call(
-    "select, selector",
-    lambda X, y: selection.select(X, y, selection.selector("lasso")),
-    "`LassoLarsCV`",
-    linear_model.LassoLarsCV().fit,
-)
 CASES = [
     fit("least_squares", linear_model.LinearRegression()),
     fit("ridge", lambda rows: linear_model.Ridge(PENALTY * rows), PENALTY),
@@ -104,7 +98,12 @@ CASES = [
         lambda X, y: np.square(y - X @ ones(X)).sum(),
     ),
     Call("qpfs_importance", selection.qpfs_importance, "SciPy's SLSQP", qpfs),
-    SELECT,
+    Call(
+        "select, selector",
+        lambda X, y: selection.select(X, y, selection.selector("lasso")),
+        "`LassoLarsCV`",
+        linear_model.LassoLarsCV().fit,
+    ),
     Call(
         "compare",
         lambda X, y: selection.compare(X, y, "lasso", resamples=RESAMPLES),
@@ -113,10 +112,10 @@ CASES = [
     ),
     Command(
         "select",
-        lambda *table: f"{saved(*table)} --selectors lasso",
+        lambda *table: f"{saved(*table)} --selectors lasso --resamples {RESAMPLES}",
         "a `LassoLarsCV` loop",
         SELECT_SCRIPT,
-        "with the lasso",
+        f"with the lasso and {RESAMPLES} resamples",
     ),
 ]
 SPARSE_RIDGE = Call(
@@ -128,6 +127,6 @@ SPARSE_RIDGE = Call(
 )
 TABLES = [
     Table("{:,} x {}", TABLE_SIZES, regression, CASES),
-    Table("{} x {:,}", [(20, 100), (60, 400), (60, 4000)], regression, [LASSO_PATH, SELECT]),
+    Table("{} x {:,}", [(20, 100), (60, 400), (60, 4000)], regression, [LASSO_PATH]),
     Table("{:,} x {:,}", [(100, 50), (5000, 1000), (50_000, 1000)], sparse_table, [SPARSE_RIDGE]),
 ]

@@ -7,13 +7,13 @@ from jaxstrijov import stresstest
 
 KEY, REPLICATES = jax.random.key(0), 10
 DESIGN = "adequate_correlated"
-LOOP_SCRIPT = """
+LOOP_SCRIPT = f"""
 import numpy as np, pandas as pd
-from sklearn.linear_model import ElasticNetCV, LarsCV, LassoLarsCV, RidgeCV
+from sklearn.linear_model import LassoLarsCV
 X, rng = pd.read_csv("table.csv").drop(columns="y").to_numpy(), np.random.default_rng(0)
-for _ in range(50):
+for _ in range({REPLICATES}):
     y = X[:, :5].sum(axis=1) + rng.normal(size=len(X))
-    print([model().fit(X, y).coef_ for model in (LassoLarsCV, LarsCV, ElasticNetCV, RidgeCV)])
+    print(LassoLarsCV().fit(X, y).coef_)
 """
 
 
@@ -65,15 +65,15 @@ CASES = [
     Command(
         "stresstest",
         lambda folder, X, y: (
-            f"--like {saved(folder, X, y)} --selectors lasso,lars,elastic_net,ridge"
+            f"--like {saved(folder, X, y)} --selectors lasso --replicates {REPLICATES}"
         ),
-        "the same four in scikit-learn",
+        "a `LassoLarsCV` loop",
         LOOP_SCRIPT,
-        "`--like`, with four selectors",
+        f"`--like`, with the lasso and {REPLICATES} replicates",
     ),
 ]
-PAPER = Call("paper", lambda replicates: stresstest.paper("lasso", replicates=replicates))
+PAPER = Call("paper", lambda count: stresstest.paper("ridge", replicates=count), note="with ridge")
 TABLES = [
     Table("{:,} x {}", [(50, 5), (1000, 50), (10_000, 50)], regression, CASES),
-    Table("{} a design", [(1,), (3,), (30,)], lambda replicates: (replicates,), [PAPER]),
+    Table("{} a design", [(1,), (2,), (20,)], lambda replicates: (replicates,), [PAPER]),
 ]
