@@ -93,7 +93,8 @@ def _place(values: Any, name: str, index: tuple[int, ...], fault: str) -> str:
     if hasattr(values, "iloc"):
         column = values.columns[index[1]] if len(index) == 2 else values.name
         owner = name if column is None else f"Column {str(column)!r}"
-        return f"{owner} has {fault} in {values.index.name or 'row'} {values.index[index[0]]}"
+        (row,) = values.index[[index[0]]].tolist()
+        return f"{owner} has {fault} in {values.index.name or 'row'} {row}"
     if len(index) == 2:
         return f"Column {index[1]} of {name} has {fault} in row {index[0]}"
     if len(index) == 1:

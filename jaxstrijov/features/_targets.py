@@ -8,7 +8,8 @@ import pandas as pd
 
 from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
-from jaxstrijov._base.encoding import label, two_classes
+from jaxstrijov._base.encoding import label
+from jaxstrijov._base.outcomes import two_classes
 from jaxstrijov._base.text import listed
 from jaxstrijov.features import _kinds
 from jaxstrijov.features._frame import Target

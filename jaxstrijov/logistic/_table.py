@@ -7,7 +7,8 @@ import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.callers import Array
-from jaxstrijov._base.encoding import Encoding, Outcome, encode, two_classes
+from jaxstrijov._base.encoding import Encoding, encode
+from jaxstrijov._base.outcomes import Outcome, two_classes
 
 # A Newton step costs the cube of the columns: beyond this, many seconds each.
 _MOST_COLUMNS = 5000

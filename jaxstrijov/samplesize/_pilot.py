@@ -10,7 +10,8 @@ from scipy.special import chdtr, chdtrc, chndtrinc
 
 from jaxstrijov import logistic
 from jaxstrijov._base import inputs
-from jaxstrijov._base.encoding import Encoding, encode, two_classes
+from jaxstrijov._base.encoding import Encoding, encode
+from jaxstrijov._base.outcomes import two_classes
 from jaxstrijov._base.text import counted
 from jaxstrijov.samplesize._formulas import entropy
 

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxstrijov import selection
 from jaxstrijov._base import cells
-from jaxstrijov._base.encoding import label, two_classes
+from jaxstrijov._base.encoding import label
+from jaxstrijov._base.outcomes import two_classes
 from jaxstrijov.sklearn._arguments import seed_of, training_table
 
 

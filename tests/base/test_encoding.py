@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from jaxstrijov._base.encoding import encode, two_classes
+from jaxstrijov._base.encoding import encode
+from jaxstrijov._base.outcomes import two_classes
 
 
 def test_text_categoricals_and_named_codes_equal_pandas_dummies():
