@@ -1,5 +1,6 @@
 """Every study gives the same result on any hardware, and after being killed."""
 
+import hashlib
 import json
 import os
 import signal
@@ -72,6 +73,21 @@ def test_two_processes(start, check, tmp_path, free_port):
     check(tmp_path / "1.npz")
 
 
+def layout(folder):
+    """A digest of which batches a study saved, and of how many leaves each has."""
+    digest = hashlib.sha256()
+    for mark in sorted(folder.rglob("checkpoint.json")):
+        digest.update(mark.read_bytes())
+        for path in sorted(mark.parent.glob("*.npz"))[:1]:
+            with np.load(path) as leaves:
+                digest.update(b"%d" % len(leaves))
+    return digest.hexdigest()[:8]
+
+
+# Users' checkpoints have these layouts. A change to one needs a new format and a migration.
+FORMAT_1 = ["c1794743", "1e68f931", "64a47104", "536cc93b", "1fbd628c"]
+
+
 def test_each_long_study_is_killed_midway_and_resumed(start, check, tmp_path):
     kills = 0
     while status := start(tmp_path / "results.npz", "checkpoint", tmp_path / "saved").wait():
@@ -79,6 +95,8 @@ def test_each_long_study_is_killed_midway_and_resumed(start, check, tmp_path):
         kills += 1
     assert kills >= 4
     check(tmp_path / "results.npz")
+    studies = sorted(first.parent for first in tmp_path.glob("saved/*/0000"))
+    assert list(map(layout, studies)) == FORMAT_1
 
 
 def test_a_command_over_two_processes_prints_and_writes_once(tmp_path, free_port):
