@@ -10,14 +10,14 @@ from jaxstrijov import selection
 
 PENALTY, RESAMPLES = 0.01, 10
 # The peer of the command: the lasso's held-out error, and its choices on resamples.
-SELECT_SCRIPT = f"""
+SELECT_SCRIPT = """
 import pandas as pd
 from sklearn.linear_model import LassoLarsCV
 from sklearn.model_selection import cross_val_predict
 X = pd.read_csv("table.csv")
 y = X.pop("y")
 print(LassoLarsCV().fit(X, y).coef_, (cross_val_predict(LassoLarsCV(), X, y, cv=10) - y).std())
-samples = (X.sample(frac=0.63, random_state=i) for i in range({RESAMPLES}))
+samples = (X.sample(frac=0.63, random_state=i) for i in range(100))
 print(sum(LassoLarsCV().fit(rows, y[rows.index]).coef_ != 0 for rows in samples))
 """
 
@@ -112,10 +112,10 @@ CASES = [
     ),
     Command(
         "select",
-        lambda *table: f"{saved(*table)} --selectors lasso --resamples {RESAMPLES}",
+        lambda *table: f"{saved(*table)} --selectors lasso",
         "a `LassoLarsCV` loop",
         SELECT_SCRIPT,
-        f"with the lasso and {RESAMPLES} resamples",
+        "with the lasso",
     ),
 ]
 SPARSE_RIDGE = Call(

@@ -7,11 +7,11 @@ from jaxstrijov import stresstest
 
 KEY, REPLICATES = jax.random.key(0), 10
 DESIGN = "adequate_correlated"
-LOOP_SCRIPT = f"""
+LOOP_SCRIPT = """
 import numpy as np, pandas as pd
 from sklearn.linear_model import LassoLarsCV
 X, rng = pd.read_csv("table.csv").drop(columns="y").to_numpy(), np.random.default_rng(0)
-for _ in range({REPLICATES}):
+for _ in range(50):
     y = X[:, :5].sum(axis=1) + rng.normal(size=len(X))
     print(LassoLarsCV().fit(X, y).coef_)
 """
@@ -64,12 +64,10 @@ CASES = [
     ),
     Command(
         "stresstest",
-        lambda folder, X, y: (
-            f"--like {saved(folder, X, y)} --selectors lasso --replicates {REPLICATES}"
-        ),
+        lambda *table: f"--like {saved(*table)} --selectors lasso",
         "a `LassoLarsCV` loop",
         LOOP_SCRIPT,
-        f"`--like`, with the lasso and {REPLICATES} replicates",
+        "`--like`, with the lasso",
     ),
 ]
 PAPER = Call("paper", lambda count: stresstest.paper("ridge", replicates=count), note="with ridge")
