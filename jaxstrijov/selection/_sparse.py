@@ -19,49 +19,50 @@ def sparse_ridge(X: Any, table: inputs.Data, penalty: float, intercept: bool) ->
     from scipy.sparse.linalg import LinearOperator, cg
 
     share = table.weights / table.weights.sum()
-    X, x_mean, spread, origin = _standardised(X, share, penalty, intercept)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    X, origin = _near_zero(X) if intercept else (X, 0)
     targets, transposed = table.y.reshape(len(share), -1).T, X.T
-    y_mean, shrinkage = intercept * (targets @ share), penalty / spread**2
+    x_mean, y_mean = intercept * (transposed @ share), intercept * (targets @ share)
+    # Solve in units where the Hessian's diagonal is 1, or one large column would meet the tolerance
+    # for all of them.
+    squares = type(X)((np.square(X.data), X.indices, X.indptr), X.shape)
+    unit = (np.maximum(share @ squares - x_mean**2, 0) + penalty) ** -0.5
 
     def covariance(values: np.ndarray) -> np.ndarray:
         """With each column. Centring the columns themselves would fill the table."""
         return transposed @ (share * values) - x_mean * (share @ values)
 
-    def hessian(coef: np.ndarray) -> np.ndarray:
-        return covariance(X @ coef - x_mean @ coef) + shrinkage * coef
+    def hessian(scaled: np.ndarray) -> np.ndarray:
+        coef = unit * scaled
+        return unit * (covariance(X @ coef - x_mean @ coef) + penalty * coef)
 
     def solve(target: np.ndarray) -> np.ndarray:
         operator = LinearOperator((len(x_mean),) * 2, hessian, dtype=np.float64)
-        pull = covariance(target)
+        pull = unit * covariance(target)
         coef, _ = cg(operator, pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS)
         if not np.linalg.norm(hessian(coef) - pull) <= _DRIFT * _TOLERANCE * np.linalg.norm(pull):
             raise ValueError(
                 "Conjugate gradients cannot solve this sparse table. Raise the penalty, or pass "
                 "X.toarray()."
             )
-        return coef
+        return unit * coef
 
-    coef = np.array([solve(target) for target in targets - y_mean[:, None]]) / spread
+    coef = np.array([solve(target) for target in targets - y_mean[:, None]])
     status = np.full(len(coef), Status.OK, np.int32)
-    fit = Fit(coef, y_mean - coef @ (origin + x_mean * spread), status)
+    fit = Fit(coef, y_mean - coef @ (origin + x_mean), status)
     return fit if table.y.ndim == 2 else jax.tree.map(lambda leaf: leaf[0], fit)
 
 
-def _standardised(
-    X: Any, share: np.ndarray, penalty: float, intercept: bool
-) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
-    """`(X - origin) / spread`, whose Hessian has a unit diagonal; its means; `spread`; `origin`.
+def _near_zero(X: Any) -> tuple[Any, np.ndarray]:
+    """`X - origin`, and `origin`, which is the first entry of each column that stores every row.
 
-    One large column would otherwise meet the tolerance for all of them. Only a column with no zero
-    can lie far from 0 for its spread, and moving it fills nothing.
+    Only such a column can lie far from 0 for its spread, and moving it fills nothing.
     """
-    X = X.copy()
-    X.sum_duplicates()
-    rows, features = X.shape
-    full = np.bincount(X.indices, minlength=features) == rows
-    origin = intercept * full * X[:1].toarray()[0]
-    X.data -= origin[X.indices]
-    mean = intercept * (share @ X)
-    spread = np.sqrt(np.maximum(share @ X.power(2) - mean**2, 0) + penalty)
-    X.data /= spread[X.indices]
-    return X, mean / spread, spread, origin
+    origin = X[:1].toarray()[0]
+    origin[np.bincount(X.indices, minlength=len(origin)) < X.shape[0]] = 0
+    if origin.any():
+        X = X.copy()
+        X.data -= origin[X.indices]
+    return X, origin
