@@ -81,7 +81,7 @@ def measure(job, device, cores, scale):
 
     with batch.device(device):
         count, run = JOBS[job](scale)
-        seconds = best_seconds(run, repeats=4 if scale == 1 else 2) / count
+        seconds = best_seconds(run, repeats=10 if scale == 1 else 2) / count
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return seconds, peak, jax.devices(device)[0].device_kind
 

@@ -23,6 +23,17 @@ PACKAGES = [
     "batch",
     "sklearn",
 ]
+PREAMBLE = """# Timings of every call
+
+`python -m benchmarks.interfaces` prints this page, on the machine of [performance](performance.md),
+which also says where we lose and why.
+
+A cell holds our cold time, our warm time, and in brackets the peer's time over our warm time. A
+loss is in bold. For a function, cold is the first call, with its compilation. For a command, cold
+is a process with an empty compilation cache, and warm is the next process; its peer is a script.
+The peer is what a user would reach for, and often does less than we do. "Recompiles" counts the
+programs that are compiled when the middle input grows by three rows.
+"""
 
 
 def untimed(package, module):
@@ -57,6 +68,7 @@ def print_package(package, wanted):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    wanted = sys.argv[1:]
+    if not (wanted := sys.argv[1:]):
+        print(PREAMBLE)
     for package in dict.fromkeys(name.split(".")[0] for name in wanted) or PACKAGES:
         print_package(package, wanted)

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +18,9 @@ from benchmarks.harness import duration, seconds
 
 MORE_ROWS = 3
 # A warm time is the best of the calls that fit into this many seconds, and of one at least.
-PATIENCE = 0.2
+PATIENCE = 0.4
+# The threads of one side's BLAS spin for a while after its last call, and slow the other side.
+REST = 0.15
 
 compilations = []
 jax.monitoring.register_event_duration_secs_listener(
@@ -26,6 +29,7 @@ jax.monitoring.register_event_duration_secs_listener(
 
 
 def warm_seconds(job):
+    time.sleep(REST)
     times = [seconds(job)]
     while sum(times) < PATIENCE and len(times) < 50:
         times.append(seconds(job))
