@@ -292,6 +292,9 @@ def test_what_is_no_checkpoint_folder_is_named(tmp_path):
 
 
 SLOW_JOB = """
+import signal
+# A shell's background job, as this test run may be, ignores Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 import sys, time
 import jax, numpy as np
 from jaxstrijov import batch
