@@ -27,7 +27,7 @@ ZIP_MAGIC = b"PK\x03\x04"
 _MOST_LINES, _MOST_CELLS = 10**7, 10**8
 
 # In the order that breaks ties: a comma may also be a decimal mark, and a tab is never text.
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 
 # All that `str.strip` removes, and a cell in quotes that is sure to hold something else.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
@@ -67,7 +67,7 @@ class Delimited(NamedTuple):
         if len(numbers) < len(lines):
             lines = lines.take(numbers)
         rows = pc.split_pattern(lines, self.separator)
-        if self.separator not in _SEPARATORS or (np.diff(rows.offsets) != width).any():
+        if self.separator not in SEPARATORS or (np.diff(rows.offsets) != width).any():
             return None
         cells = rows.flatten()
         if pc.any(pc.match_substring(lines, '"')).as_py():
@@ -114,7 +114,7 @@ def _separator(lines: list[str]) -> str:
         # A comma in a few cells of a single column separates nothing.
         return rows if 2 * rows >= widths[1] else 0
 
-    return max(_SEPARATORS, key=agreement)
+    return max(SEPARATORS, key=agreement)
 
 
 def _records(lines: list[str], separator: str) -> Iterator[Record]:

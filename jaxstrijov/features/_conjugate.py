@@ -13,19 +13,13 @@ from jaxstrijov._base.callers import Array, first_failure
 from jaxstrijov._base.linalg import divide, matmul
 from jaxstrijov._base.status import Status
 from jaxstrijov.features._sparse import Runs
+from jaxstrijov.logistic import Direction
 
 # One solve shrinks the residual this much. Its caller repeats it, from the true residual.
 _REDUCTION = 1e-2
 _MOST_STEPS = 1000
 # Each solve gains two digits, so only a problem that defeats the solver takes this many.
 _MOST_SOLVES = 12
-
-
-class Step(NamedTuple):
-    """A solution [column, fit], and a pivot of 1, because no matrix was factorised."""
-
-    step: jax.Array
-    pivot: jax.Array
 
 
 class _State(NamedTuple):
@@ -74,7 +68,7 @@ class Iterative(NamedTuple):
         """The gradient of the ridge penalty."""
         return self.ridge * coef
 
-    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Step:
+    def direction(self, curvature: jax.Array, gradient: jax.Array) -> Direction:
         """Solve (X.T diag(curvature) X + ridge) step = gradient, to two digits."""
         inverse = divide(1, self.scale * curvature.sum(axis=0)[None] + self.ridge)
         goal = jnp.maximum(_REDUCTION * _length(gradient), self.enough / 2)
@@ -95,7 +89,9 @@ class Iterative(NamedTuple):
 
         size = (inverse * gradient**2).sum(axis=0)
         start = _State(jnp.zeros_like(gradient), gradient, inverse * gradient, size, jnp.int32(0))
-        return Step(jax.lax.while_loop(unfinished, advance, start).solution, jnp.ones_like(size))
+        solution = jax.lax.while_loop(unfinished, advance, start).solution
+        # No matrix was factorised, so no pivot can be small.
+        return Direction(solution, jnp.ones_like(size))
 
 
 class Solution(NamedTuple):

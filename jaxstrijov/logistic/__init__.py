@@ -5,7 +5,7 @@ other linear algebra.
 """
 
 from jaxstrijov.logistic._calibration import calibration_slope
-from jaxstrijov.logistic._designs import Design
+from jaxstrijov.logistic._designs import Design, Direction
 from jaxstrijov.logistic._diagnosis import SeparationError
 from jaxstrijov.logistic._fit import Fit, fit
 from jaxstrijov.logistic._loss import loss
@@ -19,6 +19,7 @@ __all__ = [
     "Bootstrap",
     "CrossValidation",
     "Design",
+    "Direction",
     "Fit",
     "Fits",
     "Prepared",

@@ -22,7 +22,6 @@ IsHeader = Callable[[Sequence[str]], Any]
 
 # A header stands within so many lines, below any title, and is no longer than this.
 _HEAD_LINES, _LONGEST_HEADER = 20, 4096
-_SEPARATORS = "\t;,|"
 # A value of JSON takes some hundred bytes, however short its text is.
 _MOST_VALUES = 2 * 10**7
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -80,7 +79,7 @@ def from_delimited(
 
     start = decoding.plain_lines(text[: _HEAD_LINES * _LONGEST_HEADER], path)
     head = [line[:_LONGEST_HEADER] for line in start.split("\n", _HEAD_LINES)[:_HEAD_LINES]]
-    for separator in _SEPARATORS + " " * spaced:
+    for separator in records.SEPARATORS + " " * spaced:
         rows = list(records.Delimited(head, separator).records())
         for row, below in itertools.zip_longest(rows, rows[1:]):
             # A sentence or a comment may hold the words of a header by chance.
