@@ -71,8 +71,8 @@ def _verdict(comparison: Comparison, summary: pd.DataFrame) -> str:
     gain = paired.p_greater(np.square(comparison.baseline), errors[:, best[0]])
     if gain >= paired.LEVEL:
         return (
-            "No selector predicts better than the target's mean, by a paired test, so the "
-            "selected features may be chance."
+            "No selector predicts better than the target's mean by enough to pass a paired test, "
+            "so the selected features may be chance."
         )
     untested = [name for name, ok in zip(comparison.selectors, complete, strict=True) if not ok]
     caveat = f"The paired tests leave out {listed(untested)}, for failing. " if untested else ""
