@@ -1,6 +1,6 @@
 """A few more objects, or slightly longer series, compile nothing."""
 
-import jax.monitoring
+import jax
 import numpy as np
 import pytest
 
@@ -30,6 +30,8 @@ def test_tables_and_texts(applications, messages, compiled):
 
 @pytest.mark.slow
 def test_series(compiled):
+    # Other tests in this process may have compiled these shapes, and would decide both checks.
+    jax.clear_caches()
     X, y = np.random.default_rng(0).normal(size=(45, 1, 62)), np.arange(45) % 2
     features.fit(X[:30, :, :45], y[:30])
     assert compiled
