@@ -86,7 +86,7 @@ def from_text(text: str, path: Path) -> Delimited:
     lines = text.split("\n")
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
         lines[0] = ""
-    separator = declared[1] if declared else _separator(lines)
+    separator = declared[1] if declared else _separator(text, lines)
     _check_count(text.count(separator) + len(lines) - 1, _MOST_CELLS, "cells", path)
     return Delimited(lines, separator)
 
@@ -99,7 +99,7 @@ def _check_count(count: int, limit: int, things: str, path: Path) -> None:
         )
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(text: str, lines: list[str]) -> str:
     """The separator that gives the most rows one width."""
     filled = list(itertools.islice(filter(str.strip, lines), HEAD_ROWS))
     one_number = re.compile(r"[-+]?\d+(,\d+)?\s*")
@@ -108,7 +108,7 @@ def _separator(lines: list[str]) -> str:
         return "\t"
 
     def agreement(separator: str) -> int:
-        head = itertools.islice(_records(lines, separator), HEAD_ROWS)
+        head = itertools.islice(_records(lines, separator), HEAD_ROWS if separator in text else 0)
         widths = collections.Counter(len(record.cells) for record in head)
         rows = max((count for width, count in widths.items() if width > 1), default=0)
         # A comma in a few cells of a single column separates nothing.
@@ -119,24 +119,32 @@ def _separator(lines: list[str]) -> str:
 
 def _records(lines: list[str], separator: str) -> Iterator[Record]:
     """Quotes count where they are well formed. A stray one is text, and swallows no line."""
-    start = 0
+    start, gap = 0, re.compile(f"{re.escape(separator)} *")
     while start < len(lines):
-        rest = (f"{lines[number]}\n" for number in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        # The module's limit is too low for a document in a cell, but it is the whole process's.
-        usual = csv.field_size_limit(decoding.MAX_LINE)
-        try:
-            cells, taken = next(reader), reader.line_num
-        except csv.Error:
-            cells, taken = [], 0
-        finally:
-            csv.field_size_limit(usual)
-        spanned = lines[start : start + taken]
-        if not taken or (taken > 1 and _are_rows(spanned, separator, len(cells))):
-            cells, taken = list(map(_unquoted, lines[start].split(separator))), 1
+        if '"' in lines[start]:
+            cells, taken = _with_quotes(lines, start, separator)
+        else:
+            cells, taken = gap.split(lines[start].lstrip(" ")), 1
         if any(map(str.strip, cells)):
             yield Record(start + 1, cells)
         start += taken
+
+
+def _with_quotes(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
+    """The cells of the record that begins at `start`, and how many lines it takes."""
+    rest = (f"{lines[number]}\n" for number in range(start, len(lines)))
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    # The module's limit is too low for a document in a cell, but it is the whole process's.
+    usual = csv.field_size_limit(decoding.MAX_LINE)
+    try:
+        cells, taken = next(reader), reader.line_num
+    except csv.Error:
+        cells, taken = [], 0
+    finally:
+        csv.field_size_limit(usual)
+    if not taken or (taken > 1 and _are_rows(lines[start : start + taken], separator, len(cells))):
+        return list(map(_unquoted, lines[start].split(separator))), 1
+    return cells, taken
 
 
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
