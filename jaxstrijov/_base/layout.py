@@ -16,6 +16,8 @@ from jaxstrijov._base.records import Record
 # What R, readr and pandas call the column of row labels that they write.
 _INDEX_NAME = re.compile(r"|Unnamed: 0|\.\.\.1")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|summe|gesamt|итого|всего):?", re.I)
+# Three letters in a row: a note has them, and a date or an id such as P17 has not.
+_WORD = re.compile(r"[^\W\d_]{3}")
 
 # A row of data is this long and sorted only by a rare chance; wavelengths and years always are.
 _SHORTEST_AXIS = 10
@@ -129,6 +131,24 @@ def named(frame: pd.DataFrame, names: Sequence[str], line: int, path: Path) -> p
                 f"{path}, line {line}: {count} columns are called {name!r}. Rename all but one."
             )
     return frame
+
+
+def refuse_notes(frame: pd.DataFrame, header: bool, path: Path) -> None:
+    """Raise for words alone in the last row, or in the first if there is no header.
+
+    A spreadsheet pads a note to the table's width. It would pass for a class, or for an object.
+    """
+    for row in [-1] if header else [0, -1]:
+        cell = frame.iat[row, 0]
+        if isinstance(cell, str) and _WORD.search(cell):
+            full = np.flatnonzero(frame.notna().to_numpy()[:, 1:].any(axis=1))
+            # Where such rows stand between full ones too, they are data.
+            apart = len(full) and np.ptp(full) < len(full) and row % len(frame) not in full
+            if apart and (frame[0] == cell).sum() == 1:
+                raise ValueError(
+                    f"{path}, line {frame.index[row]}: {cell[:40]!r} stands alone, like a title "
+                    "or a note. Delete it, or move it between the other rows if it is data."
+                )
 
 
 def refuse_totals(frame: pd.DataFrame, path: Path) -> None:

@@ -116,6 +116,7 @@ def _from_records(
     regular = text.regular_cells(head[0].line, len(names)) if text else None
     found, lines = regular or _cells(itertools.chain(head, rows), least, names, first.line, path)
     frame = cells.to_frame(found, names, pd.Index(lines, name="line"), separator, path)
+    layout.refuse_notes(frame, header, path)
     layout.refuse_totals(frame, path)
     if not header:
         names = [str(j + 1) if j < least or frame[j].notna().any() else "" for j in frame.columns]

@@ -102,6 +102,7 @@ REFUSED = {
     "long row": (TEXT + "1,2,x,4\n", "line 6: .* 4 cells.*quotes"),
     "bare decimal commas": ("id,a\n1,1,5\n2,2,5\n", "line 2: .* 3 cells"),
     "footnote": (TEXT + "Source: field notes\n", "line 6: .*'Source: field notes'.*note"),
+    "padded footnote": ("class,text\nham,a\nspam,b\n,\nSource: notes,\n", "line 5: .*stands alone"),
     "labelled totals": (TEXT + "1,2,Total\n", "line 6: .*totals.*'Total'"),
     "bare totals": (TEXT + "1416.875,11020,\n", "line 6: .*totals.*sums"),
     "doubtful comma": ("a;b\n1;1,234\n2;5\n", "line 2: '1,234' in column 'b'.* 1234 or 1.234"),
@@ -135,6 +136,13 @@ def test_floats_round_trip_exactly(read, options):
 def test_three_decimals_are_decimals_between_commas_and_in_a_workbook(read):
     assert read("a,b\n1.234,1\n2.345,2\n")["a"].tolist() == [1.234, 2.345]
     assert read(workbook([["a", "b"], [1.234, "1,5"]])).iloc[0].tolist() == [1.234, 1.5]
+
+
+def test_words_alone_in_a_row_are_a_note_unless_other_rows_are_like_it(read):
+    with pytest.raises(ValueError, match="line 1: 'Messages' stands alone, like a title"):
+        read("Messages,\nham,a\nspam,b\n", header=False)
+    for rows in ("ham,a\nspam,b\nham,\n", "P01,a\nP02,b\nP03,\n", "Ann,a\nBob,\nCem,b\nDee,\n"):
+        assert len(read(rows, header=False)) == rows.count("\n")
 
 
 def test_one_column(read):
