@@ -71,9 +71,9 @@ def _check_size(lines: int, values: int, path: Path) -> None:
 
 def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
     labels, values = table.iloc[:, 0].rename("label"), table.iloc[:, 1:]
-    first = values.iloc[0]
+    first = values.iloc[0].to_numpy()
     # pandas names the columns 0, 1, 2 and so on, which would pass for a first series.
-    counting = len(first) > 2 and (pd.to_numeric(first, "coerce").diff().iloc[1:] == 1).all()
+    counting = len(first) > 2 and (np.diff(pd.to_numeric(first, "coerce")) == 1).all()
     numbered = counting and (labels == labels.iloc[0]).sum() == 1
     words = sum(cells.is_word(cell) for cell in first if isinstance(cell, str))
     if numbered or 2 * words >= len(first):
@@ -82,9 +82,10 @@ def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
             "is a table, name its target with --target, and add --no-header if it has no names. "
             "If its rows are series, add --series."
         )
-    if (empty := values.isna().all(axis="columns")).any():
-        raise ValueError(f"{path}, line {empty.idxmax()} has no values. Delete it if it is a note.")
-    return Labelled(inputs.numeric(values, str(path), finite=False), labels, "classification")
+    series = inputs.numeric(values, str(path), finite=False)
+    if len(empty := table.index[np.isnan(series).all(axis=1)]):
+        raise ValueError(f"{path}, line {empty[0]} has no values. Delete it if it is a note.")
+    return Labelled(series, labels, "classification")
 
 
 def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:

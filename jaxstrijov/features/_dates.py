@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,14 +73,14 @@ def _without_quarters(column: pd.Series) -> pd.Series:
     return column.astype(str).str.replace(_QUARTER, month, regex=True)
 
 
-def _guessed(column: pd.Series) -> list[str]:
-    """The forms that pandas sees in the first, the middle and the last cell."""
+def _guessed(column: pd.Series) -> Iterator[str]:
+    """The forms that pandas sees in the first, middle and last cell. It is slow, so this waits."""
     ends = map(str, column.iloc[[0, len(column) // 2, -1]])
     with warnings.catch_warnings():
         # pandas warns when a date can only be read in the other order.
         warnings.simplefilter("ignore", UserWarning)
         guesses = [guess_datetime_format(end, way) for end in ends for way in (False, True)]
-    return list(filter(None, guesses))
+    yield from dict.fromkeys(filter(None, guesses))
 
 
 def _forms(column: pd.Series) -> list[str]:

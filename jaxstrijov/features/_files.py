@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from jaxstrijov._base import inputs
@@ -12,6 +13,9 @@ from jaxstrijov._base.text import listed
 from jaxstrijov.features import _dates, _kinds
 from jaxstrijov.features._archives import Labelled, read_archive
 from jaxstrijov.features._model import Model
+
+# So many rows, spread over a table, show which of its columns hold numbers.
+_SAMPLED_ROWS = 100
 
 
 def read_objects(
@@ -73,7 +77,8 @@ def read_series(
     table = _table(path, target, header, labels=True)
     kept, _ = split_target(table, None, drop)
     if target is None:
-        numbers = [name for name in kept if _kinds.of_column(kept[name]) == "number"]
+        sample = kept.iloc[:: len(kept) // _SAMPLED_ROWS + 1]
+        numbers = [name for name in kept if _kinds.of_column(sample[name]) == "number"]
         if len(candidates := numbers or list(kept)) > 1:
             names = listed([repr(name) for name in candidates])
             raise ValueError(f"Name the column to forecast with --target: there are {names}.")
@@ -81,6 +86,8 @@ def read_series(
     series = kept[find_column(kept, target)]
     # A cell's message names its line, so this comes before the dates take the lines' place.
     inputs.numeric(series, "series")
+    if len(table.columns) == 1:
+        _refuse_gaps(table.index, path)
     for name, column in table.select_dtypes("integer").items():
         # Years, and days written as 20240131, are read as numbers.
         if name != series.name and re.search("year|date", name, re.IGNORECASE):
@@ -99,6 +106,17 @@ def read_series(
                 )
             return series.set_axis(dates)
     return series
+
+
+def _refuse_gaps(lines: pd.Index, path: str | Path) -> None:
+    """In a lone column, an empty cell is an empty line. To skip it would shift every season."""
+    steps = np.diff(lines)
+    # Some programs leave an empty line after each row.
+    if len(steps) and (gaps := steps > steps.min()).any():
+        raise ValueError(
+            f"{path}, line {lines[gaps.argmax()] + steps.min()} is empty, and so may be a missing "
+            "value. Fill it in, or delete the line."
+        )
 
 
 def _table(

@@ -15,9 +15,9 @@ _FEW_VALUES = 20
 _TEXT_WORDS = 3
 _SAMPLED_VALUES = 1000
 # A number may have a currency before it, as in US$5 or EUR 5, and a unit after it, as in 5 kg or
-# 5 m2. The end of 2019Q2 is none.
+# 5 m2. The end of 2019Q2 is none. Ledgers put a minus last, as in 5-.
 _CURRENCY, _UNIT = r"[A-Z]{0,3}[^\w\s#.+-]|[A-Z]{3} ", r"(?![Qq]\d)[^\d\s.,/-][^\d\s]{0,7}[23]?"
-_WITH_UNIT = re.compile(rf"[-+(]?(?:{_CURRENCY})? ?(?P<number>.{{0,32}}?\d)(?: ?{_UNIT})?")
+_WITH_UNIT = re.compile(rf"[-+(]?(?:{_CURRENCY})? ?(?P<number>.{{0,32}}?\d)(?: ?{_UNIT})?-?")
 
 
 def of_column(column: pd.Series) -> str:

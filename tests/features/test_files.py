@@ -89,6 +89,24 @@ def test_a_bad_cell_of_one_series_is_named(tmp_path, row, message):
         features.read_series(path)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\r\n"])
+def test_an_empty_cell_of_a_lone_column_is_not_skipped(tmp_path, ending):
+    (path := tmp_path / "load.csv").write_bytes(ending.join(["load", "4", "5", "6", ""]).encode())
+    assert features.read_series(path).tolist() == [4, 5, 6]
+    path.write_bytes(ending.join(["load", "4", "5", "", "7"]).encode())
+    line = 4 if ending == "\n" else 7
+    with pytest.raises(ValueError, match=f"line {line} is empty, and so may be a missing value"):
+        features.read_series(path)
+
+
+def test_amounts_with_the_minus_last_are_not_taken_for_categories(tmp_path):
+    rows = [f"{j}.5{'-' * (j % 3 > 0)},{j % 2}" for j in range(30)]
+    (path := tmp_path / "ledger.csv").write_text("\n".join(["balance,late", *rows]))
+    objects, y, _ = features.read_objects(path, "late")
+    with pytest.raises(ValueError, match=r"'balance' has the text '1\.5-' in line 3"):
+        features.fit(objects, y)
+
+
 def random_ts(rng):
     channels = rng.integers(1, 4)
     series = [rng.normal(size=(channels, rng.integers(1, 9))) * 10.0 ** rng.integers(-9, 9)]
