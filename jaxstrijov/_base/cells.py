@@ -138,6 +138,13 @@ def to_frame(
     return pd.DataFrame(columns, index=lines)
 
 
+def column_numbers(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in one column's cells, with NaN for a word, and the cells that are in doubt."""
+    point, comma = _readings(pa.array(texts), np.zeros((len(texts), 1), bool))
+    values, doubtful = _settled(point, comma, np.array([True]), None)
+    return values[:, 0], doubtful[:, 0]
+
+
 def _settled(
     point: np.ndarray, comma: np.ndarray, numeric: np.ndarray, separator: str | None
 ) -> tuple[np.ndarray, np.ndarray]:

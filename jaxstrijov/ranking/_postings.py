@@ -2,6 +2,7 @@
 
 import array
 import collections
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -80,7 +81,8 @@ def count_table(table: "pd.DataFrame", size: int) -> tuple[Counts, bool]:
     """Read a table of postings, and say whether each term's collection frequency is exact."""
     import pandas as pd
 
-    table = table.rename(columns=lambda name: str(name).strip().lower())
+    table = table.rename(columns=lambda name: re.sub(r"[\W_]", "", str(name).lower()))
+    table = table.rename(columns={"doclength": "doc_length"})
     needed = ["query", "doc", "tf", "doc_length", "df"]
     if missing := [name for name in needed if name not in table]:
         raise ValueError(

@@ -39,7 +39,7 @@ def is_binary(path: Path) -> bool:
 
 def is_json(text: str, path: Path) -> bool:
     """Whether a file is one for `from_json`."""
-    return has_suffix(path, ".jsonl", ".ndjson") or bool(_JSON_START.match(text))
+    return has_suffix(path, ".json", ".jsonl", ".ndjson") or bool(_JSON_START.match(text))
 
 
 def from_frame(frame: "pd.DataFrame", place: Callable[[Any], object]) -> Records:
@@ -155,6 +155,7 @@ def parse_json(text: str, start: Place) -> Any:
     except (ValueError, RecursionError):
         line, cause = 1, "a number or a nesting is too large"
     raise ValueError(
-        f"{Place(start.path, start.number + line - 1)}: this is not one JSON value ({cause}). Put "
-        "each record on a line of its own."
+        f"{Place(start.path, start.number + line - 1)}: this is not one JSON value ({cause}). JSON "
+        "has no comments, and no comma before a closing bracket. Unless the records are in a list, "
+        "put each on a line of its own."
     )

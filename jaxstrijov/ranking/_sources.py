@@ -122,13 +122,16 @@ def _from_table(
 
     if len(tables) > 1:
         raise ValueError(f"{folder} has {listed([path.name for path in tables])}. Keep one.")
-    wanted = 'needs a statistics.json such as {"documents": 1000, "average_length": 120.5}'
+    example = 'such as {"documents": 1000, "average_length": 120.5}'
     if not statistics:
-        raise ValueError(f"{tables[0]} {wanted}.")
+        raise ValueError(f"{tables[0]} needs a statistics.json {example}.")
     facts = _records.parse_json(decoding.read_text(statistics[0]), Place(statistics[0], 1))
-    if not (isinstance(facts, dict) and facts.keys() >= {"documents", "average_length"}):
-        raise ValueError(f"{tables[0]} {wanted}.")
-    size, average = facts["documents"], facts["average_length"]
+    match facts:
+        case {"documents": int() | float() as size, "average_length": int() | float() as average}:
+            # A program that computed the count may have written it as 1000.0.
+            size = int(size) if size % 1 == 0 else size
+        case _:
+            raise ValueError(f"{statistics[0]} must hold two numbers, {example}.")
     table, name = read_table(tables[0]), folder.resolve().name
     try:
         collection = Collection.from_postings(

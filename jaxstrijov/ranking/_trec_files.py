@@ -25,7 +25,8 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+# A mark that a spreadsheet puts in a number, and a program does not.
+_FORMATTED = re.compile(r"[^\w.+-]")
 # What TREC's second column holds, with few exceptions.
 _ITERATIONS = ("0", "Q0")
 # A query whose grades or scores add up to less has none that is out of range.
@@ -74,26 +75,29 @@ def _rows(text: str, path: Path, value: str) -> tuple[_Rows, bool]:
     elif (records := _records.from_delimited(text, path, is_header, spaced=True)) is None:
         return _plain_rows(text, path), False
     rows = ((at, _fields.pair_and_value(record, value, at)) for at, record in records)
-    return _with_decimal_points(rows), True
+    return _with_numbers(rows), True
 
 
-def _with_decimal_points(rows: _Rows) -> _Rows:
-    """A value such as 1,234 waits until another, such as 0,5, shows what the comma means."""
-    waiting, decimal = [], False
+def _with_numbers(rows: _Rows) -> _Rows:
+    """Values such as 0,5 and 1,234.5 wait, to be read together as a table's column is."""
+    waiting = []
     for place, fields in rows:
-        if len(fields) < 3 or not isinstance(cell := fields[2], str) or "," not in cell:
+        if len(fields) > 2 and isinstance(fields[2], str) and _FORMATTED.search(fields[2]):
+            waiting.append((place, fields))
+        else:
             yield place, fields
-            continue
-        waiting.append((place, fields))
-        if decimal := decimal or not _THOUSANDS.fullmatch(cell):
-            yield from ((at, [*pair, number.replace(",", ".")]) for at, (*pair, number) in waiting)
-            waiting.clear()
-    if waiting:
-        place, fields = waiting[0]
-        raise ValueError(
-            f"{place}: the comma in {fields[2][:40]!r} may mark decimals or thousands. Save the "
-            "table as .xlsx, or with decimal points and no thousands marks."
-        )
+    if not waiting:
+        return
+    from jaxstrijov._base.cells import column_numbers
+
+    numbers = column_numbers([fields[2].strip() for _, fields in waiting])
+    for (place, (*pair, cell)), number, doubtful in zip(waiting, *numbers, strict=True):
+        if doubtful:
+            raise ValueError(
+                f"{place}: the comma in {cell[:40]!r} may mark decimals or thousands. Save the "
+                "table as .xlsx, or with decimal points and no thousands marks."
+            )
+        yield place, [*pair, cell if np.isnan(number) else number]
 
 
 def _nested_rows(nested: dict[str, Any], path: Path, value: str) -> _Rows:

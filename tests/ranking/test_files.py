@@ -155,6 +155,8 @@ def test_a_split_is_chosen_by_name(tmp_path):
         ("beir", "corpus.jsonl", '{"_id": 4}', "line 1: .* which is its text"),
         ("beir", "corpus.jsonl", '{"id": 2, "title": "a", "bulk": "b"}', "line 1: .* its text"),
         ("beir", "corpus.jsonl", "[" * 10**5, "line 1: .* not one JSON"),
+        ("beir", "more.json", '// a note\n[{"id": 9, "text": "a"}]', "line 1: .* no comments"),
+        ("beir", "more.json", '[{"id": 9, "text": "a"},]', "line 1: .* no comma before"),
         ("beir", "qrels/test.tsv", "qid docid score\n7 2", "line 2: expected 3 fields"),
         ("beir", "qrels/test.tsv", "qid docid stars\n7 2 0", "no column holds the grade"),
         ("tsv", "queries.tsv", "7\twing\n8 heat", "line 2: expected an id, a tab"),
@@ -195,11 +197,14 @@ def test_limits(tmp_path, monkeypatch):
 
 
 def test_a_table_of_postings(tmp_path):
-    table = "query,doc,tf,doc_length,df\n7,2,1,3,2\n7,1,2,4,2\n"
+    table = "Query,Doc,TF,Doc Length,DF\n7,2,1,3,2\n7,1,2,4,2\n"
     files = {"postings.csv": table, "qrels": "7 0 2 1\n7 0 9 1\n8 0 2 1"}
     with pytest.raises(ValueError, match=r"needs a statistics\.json"):
         ranking.read_collection(write(tmp_path, files))
-    write(tmp_path, {"statistics.json": '{"documents": 9, "average_length": 3.5}'})
+    write(tmp_path, {"statistics.json": '{"documents": 9, "average_length": null}'})
+    with pytest.raises(ValueError, match=r"statistics\.json must hold two numbers"):
+        ranking.read_collection(tmp_path)
+    write(tmp_path, {"statistics.json": '{"documents": 9.0, "average_length": 3.5}'})
     collection = ranking.read_collection(tmp_path)
     assert ranking.measure("tf", collection).average_precision.tolist() == [0.25, 0]
     assert collection.notes[0].startswith("1 of 3 judgements")

@@ -110,6 +110,16 @@ def test_decimal_commas(tmp_path):
     assert ranking.read_run(path) == {"7": {"a": 1.234, "b": -0.5, "c": 3, "d": 2.125}}
 
 
+@pytest.mark.parametrize("cell", ["-1,469.5", "-1.469,5", "-1\u00a0469,5", "\u22121469.5"])
+def test_scores_as_a_spreadsheet_formats_them(cell, tmp_path):
+    text = f"qid;docno;score\n7;a;{cell}\n7;b;3\n"
+    (path := tmp_path / "run.csv").write_text(text, "utf-8")
+    assert ranking.read_run(path) == {"7": {"a": -1469.5, "b": 3}}
+    path.write_text(text + "7;c;n/a\n", "utf-8")
+    with pytest.raises(ValueError, match=r"line 4: expected a score.*'n/a'"):
+        ranking.read_run(path)
+
+
 def test_a_frame_is_a_run_and_measures_are_a_table():
     measures = ranking.measure_run(QRELS, EXPECTED.qrels)
     frame = measures.to_frame().set_index("query")
