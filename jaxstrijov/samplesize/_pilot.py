@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import chdtr, chdtrc, chndtrinc
+from scipy.optimize import brentq
+from scipy.special import chdtr, chdtrc, chdtri, chndtr, chndtrinc
 
 from jaxstrijov import logistic
 from jaxstrijov._base import inputs
@@ -108,3 +109,19 @@ def read(X: Any, y: Any, categorical: Sequence[str | int] | None, event: Any) ->
 def noncentrality(statistic: float, degrees: int, below: float) -> float:
     """The noncentrality at which a chi-square stays under `statistic` with the chance `below`."""
     return float(chndtrinc(statistic, degrees, below)) if chdtr(degrees, statistic) > below else 0.0
+
+
+def signal_limits(statistic: float, degrees: int, level: float) -> tuple[float, float]:
+    """The upper and lower ends of a 90% interval for the noncentrality behind a statistic.
+
+    Only a statistic that is significant at `level` gets an interval, and for a faint signal those
+    are the lucky ones. So the lower end leaves out 5% of them, not of all statistics.
+    """
+    critical = chdtri(degrees, level)
+
+    def excess(signal: float) -> float:
+        as_large, significant = 1 - chndtr([statistic, critical], degrees, signal)
+        return as_large - TAIL * significant
+
+    most = noncentrality(statistic, degrees, TAIL)
+    return most, brentq(excess, 0, most) if excess(0) < 0 else 0.0

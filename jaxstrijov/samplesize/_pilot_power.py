@@ -13,7 +13,7 @@ from jaxstrijov._base.encoding import position
 from jaxstrijov.samplesize import _pilot
 from jaxstrijov.samplesize._answer import Answer, answered, undetermined, whole
 from jaxstrijov.samplesize._formulas import proportion_test, quantiles
-from jaxstrijov.samplesize._pilot import SIGNAL_LEVEL, TAIL, Pilot, noncentrality
+from jaxstrijov.samplesize._pilot import SIGNAL_LEVEL, Pilot, noncentrality, signal_limits
 
 TESTS = {"wald": "Wald", "score": "score", "likelihood_ratio": "likelihood-ratio"}
 # A ridge penalty that gives a column of zeros the coefficient 0, and moves no other.
@@ -108,15 +108,15 @@ def _size(
 ) -> Answer:
     method = _method(test, found.feature, power)
     statistic, degrees = found.statistics[test], found.degrees
-    p = chdtrc(degrees, statistic)
-    if (shrink and p > SIGNAL_LEVEL) or math.isclose(p, 1, rel_tol=1e-6):
+    p, level = chdtrc(degrees, statistic), SIGNAL_LEVEL if shrink else 1
+    if p > level or math.isclose(p, 1, rel_tol=1e-6):
         return undetermined(
             method,
             f"The pilot cannot tell this feature's effect from noise (p = {p:.2g}). Assume an odds "
             "ratio that would matter, and use Demidenko's formula.",
         )
     needed = rows * noncentrality(chdtri(degrees, alpha), degrees, 1 - power)
-    limits = (noncentrality(statistic, degrees, below) for below in (TAIL, 1 - TAIL))
+    limits = signal_limits(statistic, degrees, level)
     low, high = (whole(needed / limit) if limit else math.inf for limit in limits)
     return answered(needed / (statistic - shrink * degrees), method, rows, low=low, high=high)
 

@@ -17,7 +17,7 @@ from jaxstrijov.samplesize._answer import Answer, answered, undetermined, whole
 from jaxstrijov.samplesize._criteria import Criterion
 from jaxstrijov.samplesize._engine import Simulation
 from jaxstrijov.samplesize._formulas import r2_of_auc, share
-from jaxstrijov.samplesize._pilot import TAIL, Pilot, noncentrality
+from jaxstrijov.samplesize._pilot import SIGNAL_LEVEL, TAIL, Pilot, signal_limits
 from jaxstrijov.samplesize._population import Population, normal_population, with_signal
 
 
@@ -156,7 +156,7 @@ def for_pilot(pilot: Pilot, wanted: Goals) -> tuple[Answer, Simulation | None]:
     answer, simulation = at(pilot.signal)
     if answer.n is None:
         return answer, None
-    limits = (noncentrality(pilot.statistic, parameters, below) for below in (TAIL, 1 - TAIL))
+    limits = signal_limits(pilot.statistic, parameters, SIGNAL_LEVEL)
     # A very strong model needs more patients again, so either limit may give either end.
     sizes = [answer.n, *((limit and at(limit)[0].n) or math.inf for limit in limits)]
     # The pilot only estimates the prevalence's log odds. The floor for a rare class varies with the

@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 from jaxstrijov import samplesize
+from jaxstrijov.samplesize._pilot import signal_limits
 
 
 def test_the_papers_two_formulas():
@@ -112,3 +113,20 @@ def test_jax_scalars_are_checked_like_numbers():
     assert samplesize.riley(parameters=24, prevalence=jnp.array(0.25), r2=jnp.array(0.288)).n == 623
     with pytest.raises(ValueError, match="Cox-Snell r2 must be"):
         samplesize.riley(parameters=5, prevalence=0.2, r2=jnp.array(0.7))
+
+
+@pytest.mark.parametrize("level", [0.05, 1])
+@pytest.mark.parametrize(("degrees", "signal"), [(1, 0.8), (1, 4), (8, 2.4), (8, 60)])
+def test_a_signals_interval_covers_it_among_the_pilots_that_get_one(degrees, signal, level):
+    law = stats.ncx2(degrees, signal)
+    shown = law.isf(law.sf(stats.chi2.isf(level, degrees)) * (np.arange(100) + 0.5) / 100)
+    most, least = np.transpose([signal_limits(one, degrees, level) for one in shown])
+    assert np.sum(least > signal) == 5
+    assert np.sum(most < signal) <= 5
+
+
+def test_a_barely_significant_pilot_sets_no_upper_limit():
+    """Four in ten significant pilots of pure noise would beat its p of 0.02."""
+    exposed, ill = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], [30, 10, 20, 20], axis=1)
+    assert samplesize.feature_power(exposed[:, None], ill, 0).high == math.inf
+    assert samplesize.feature_power(exposed[:, None], ill, 0, shrink=False).high < math.inf
