@@ -1,10 +1,15 @@
 """Means with Monte Carlo errors, and paired comparisons. NaN marks a value that does not exist."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 LEVEL = 0.05
+# With this many random flips, a p-value of 0.01 is right to within a tenth of itself.
+_FLIPS = 9999
+# More pairs than this are flipped in groups, which keeps the test exact and its cost fixed.
+_GROUPS = 100
 
 
 class Estimate(NamedTuple):
@@ -35,6 +40,21 @@ def p_greater(first: np.ndarray, second: np.ndarray, margin: float = 0.0) -> flo
     if size < 2 or not np.isfinite(mean):
         return 1.0
     return float(stdtr(size - 1, -mean / error)) if error > 0 else float(mean <= 0)
+
+
+def p_positive(differences: np.ndarray) -> float:
+    """The one-sided p-value of a sign-flip test that paired differences have a positive mean.
+
+    One huge difference takes all the power from a t test, even if it agrees with the others. Here
+    it counts as one more that agrees.
+    """
+    sums = np.bincount(np.arange(len(differences)) % _GROUPS, differences, _GROUPS)
+    return float(1 + np.sum(_flipped() @ sums <= 0)) / (1 + _FLIPS)
+
+
+@functools.cache
+def _flipped() -> np.ndarray:
+    return np.random.default_rng(0).integers(2, size=(_FLIPS, _GROUPS)).astype(float)
 
 
 def least(values: np.ndarray, among: np.ndarray, margin: float = 0.0) -> list[int]:

@@ -76,7 +76,7 @@ class Evaluation(Study):
     def report(self) -> Report:
         """The measures, whether the model beats the baseline, and the model's own report."""
         (name, ours), (_, naive) = (self._measures(each).popitem() for each in (False, True))
-        p = paired.p_greater(naive, ours)
+        p = paired.p_positive(naive - ours)
         guess = "mean" if self.model.classes is None else "shares of the classes"
         verdict = "is lower" if p < paired.LEVEL else "is not shown to be lower"
         model = self.model.report()

@@ -80,11 +80,9 @@ class Comparison(Study):
         tables = [Table(f"{title}; p tests a gain over {self.reference}", self.to_frame())]
         owners = np.array([collection for collection, _ in self.queries])
         if len(names := list(dict.fromkeys(owners.tolist()))) > 1:
-            frame = pd.DataFrame(
-                {"collection": names, "queries": [sum(owners == n) for n in names]}
-            )
-            for ranker in self.rankers:
-                frame[ranker] = [self.of(ranker)[owners == name].mean() for name in names]
+            values = np.column_stack(list(map(self.of, self.rankers)))
+            rows = [[n, sum(owners == n), *values[owners == n].mean(axis=0)] for n in names]
+            frame = pd.DataFrame(rows, columns=["collection", "queries", *self.rankers])
             tables.append(
                 Table(f"{TITLES[self.measure]} by collection", frame, users_headings=True)
             )

@@ -33,11 +33,13 @@ def report(comparison: Comparison) -> Report:
     shown = np.argsort(-np.nansum(comparison.frequency, axis=0), kind="stable")[
         :_MOST_FEATURES_SHOWN
     ]
-    shares = {"feature": [features[j] for j in shown]}
-    for name, coef, frequency in zip(
-        comparison.selectors, comparison.fit.coef, comparison.frequency, strict=True
-    ):
-        shares[name] = [_share(frequency[j], coef[j]) for j in shown]
+    shares = pd.DataFrame(
+        [
+            [features[j], *map(_share, comparison.frequency[:, j], comparison.fit.coef[:, j])]
+            for j in shown
+        ],
+        columns=["feature", *comparison.selectors],
+    )
     which = (
         f"the {len(shown)} leading features are"
         if len(shown) < len(features)
@@ -49,7 +51,7 @@ def report(comparison: Comparison) -> Report:
             Table("Models", models),
             f"Errors come from {min(TEST_FOLDS, rows)}-fold cross-validation that repeats the "
             f"selection and its tuning in every fold. {_verdict(comparison, summary)}",
-            Table(f"How often {which} chosen", pd.DataFrame(shares)),
+            Table(f"How often {which} chosen", shares, users_headings=True),
             f"Shares of {counted(comparison.resamples, 'resample')}, each with "
             f"{RESAMPLE_SHARE:.0%} of the rows. A star marks the features chosen on all rows. "
             "Collinear features stand in for one another, and so share their frequency.",
@@ -67,9 +69,10 @@ def _verdict(comparison: Comparison, summary: pd.DataFrame) -> str:
     complete = np.isfinite(errors).all(axis=0) & (comparison.fit.status == Status.OK)
     if not complete.any():
         return ""
-    best = paired.least(errors, complete, _ROUNDING * np.mean(comparison.baseline**2))
-    gain = paired.p_greater(np.square(comparison.baseline), errors[:, best[0]])
-    if gain >= paired.LEVEL:
+    baseline = np.square(comparison.baseline)
+    margin = _ROUNDING * baseline.mean()
+    best = paired.least(errors, complete, margin)
+    if paired.p_positive(baseline - errors[:, best[0]] - margin) >= paired.LEVEL:
         return (
             "No selector predicts better than the target's mean by enough to pass a paired test, "
             "so the selected features may be chance."

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxstrijov._base.paired import estimate, p_greater
+from jaxstrijov._base.paired import estimate, p_greater, p_positive
 
 
 def test_a_mean_and_its_error_leave_out_what_does_not_exist():
@@ -24,3 +24,21 @@ def test_pairs_without_spread():
     assert p_greater(2 * ones, ones) == 0
     assert p_greater(ones, ones) == p_greater(ones, 2 * ones) == 1
     assert p_greater(2 * ones[:1], ones[:1]) == 1
+
+
+@pytest.mark.parametrize("shift", [-0.5, 0.2, 0.8])
+def test_the_sign_flip_test_agrees_with_scipys_exact_one(shift):
+    differences = np.random.default_rng(0).normal(size=12) + shift
+    exact = stats.permutation_test(
+        (differences,), np.sum, permutation_type="samples", alternative="greater"
+    ).pvalue
+    assert p_positive(differences) == pytest.approx(exact, abs=4 * np.sqrt(exact / 10_000))
+
+
+def test_many_pairs_keep_the_level_and_the_power_of_a_t_test():
+    noise = np.random.default_rng(0).normal(size=(200, 1000))
+    for samples in (noise, noise + 0.06):
+        found = np.mean([p_positive(sample) < 0.05 for sample in samples])
+        by_t = stats.ttest_1samp(samples, 0, axis=1, alternative="greater").pvalue < 0.05
+        assert found == pytest.approx(by_t.mean(), abs=0.03)
+    assert p_positive(np.zeros(1000)) == 1

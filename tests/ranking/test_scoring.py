@@ -265,3 +265,6 @@ def test_a_rankers_name_is_a_heading_as_it_stands():
     queries = (("one", "q"), ("two", "q"))
     found = ranking.Comparison(values, ("fit_error", "fit"), queries, "fit", "map", ())
     assert "fit_error" in str(found).partition("MAP by collection")[2].splitlines()[1]
+    found = ranking.Comparison(values, ("collection", "queries"), queries, "queries", "map", ())
+    row = str(found).partition("MAP by collection")[2].splitlines()[3]
+    assert row.split() == ["one", "1", *(f"{value:.3g}" for value in values[:, 0, 0])]

@@ -301,6 +301,27 @@ def test_compare_holds_rows_out_of_the_whole_selection():
     assert "No selector predicts better than the target's mean" in " ".join(str(result).split())
 
 
+def comparison_of(residuals, baseline, names):
+    count = len(names)
+    fit = selection.Fit(np.ones((count, 1)), np.zeros(count), np.zeros(count, int), ("age",), names)
+    return selection.Comparison(
+        fit, np.array(residuals), baseline, np.ones((count, 1)), np.zeros(count, int), names, 20
+    )
+
+
+def test_an_outlier_hides_no_gain_over_the_mean_and_rounding_makes_none():
+    baseline = np.append(np.random.default_rng(0).normal(size=40), 30)
+    assert "No selector" not in str(comparison_of([baseline / 2], baseline, ("halves",)))
+    assert "No selector" in str(comparison_of([baseline * (1 - 1e-15)], baseline, ("empty",)))
+
+
+def test_a_selectors_name_is_a_heading_as_it_stands():
+    found = comparison_of(np.ones((2, 9)), np.ones(9), ("feature", "feature_error"))
+    _, headings, _, row, *_ = str(found).partition("is chosen")[2].splitlines()
+    assert headings.split() == ["feature", "feature", "feature_error"]
+    assert row.split() == ["age", "100%*", "100%*"]
+
+
 def test_own_functions_and_estimators_are_selectors():
     X, y = table()
     frame, peer = pd.DataFrame(X).add_prefix("c"), linear_model.LinearRegression()
