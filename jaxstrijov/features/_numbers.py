@@ -101,16 +101,31 @@ def formulas(given: Sequence[str] | int = 4) -> Primitive:
         programs = grammar.encode(chosen)
         results = superposition.evaluate(programs, values).T
         vocabulary["typical"] = _medians(pd.DataFrame(results).where(np.isfinite(results)))
-        vocabulary["formulas"] = tuple(map(str, chosen))
-        tunable = {"constants": programs.constants} if any(f.constants for f in chosen) else {}
-        return Learnt(vocabulary["formulas"], vocabulary, tunable)
+        texts = list(map(str, chosen))
+        if not any(formula.constants for formula in chosen):
+            # A list is no part of the program, so other formulas do not compile it again.
+            return Learnt(texts, vocabulary | {"formulas": texts})
+        tunable = {"constants": programs.constants}
+        return Learnt(texts, vocabulary | {"formulas": tuple(texts)}, tunable)
 
-    return Primitive("formulas", learn, _formulas, _filled, takes="numbers")
+    return Primitive("formulas", learn, _formulas, _columns_or_results, takes="numbers")
+
+
+def _columns_or_results(table: pd.DataFrame, vocabulary: Vocabulary) -> np.ndarray:
+    """Formulas without constants need no gradient, and are computed here already."""
+    grammar, values = superposition.Grammar(vocabulary["leaves"]), _filled(table, vocabulary)
+    chosen = grammar.parse_all(vocabulary["formulas"])
+    if any(formula.constants for formula in chosen):
+        return values
+    columns = dict(zip(grammar.leaves, values.T, strict=True))
+    return np.column_stack([formula(**columns) for formula in chosen])
 
 
 def _formulas(parameters: Parameters, row: jax.Array, vocabulary: Vocabulary) -> jax.Array:
+    if not parameters:
+        return jnp.where(jnp.isfinite(row), row, vocabulary["typical"])
     programs = superposition.Grammar(vocabulary["leaves"]).encode(vocabulary["formulas"])
-    constants = jnp.asarray(parameters.get("constants", programs.constants), row.dtype)
+    constants = jnp.asarray(parameters["constants"], row.dtype)
 
     def evaluate(constants: jax.Array) -> jax.Array:
         return superposition.evaluate(programs.with_constants(constants), row[None])[:, 0]

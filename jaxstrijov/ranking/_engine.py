@@ -8,12 +8,10 @@ import functools
 import itertools
 from collections.abc import Sequence
 
-import jax
 import numpy as np
 
 from jaxstrijov import superposition
-from jaxstrijov.ranking._leaves import GRAMMAR, LEAVES, leaf_values
-from jaxstrijov.ranking._stretches import in_stretches, values_at
+from jaxstrijov.ranking._leaves import GRAMMAR, LEAVES, leaf_values, parse
 from jaxstrijov.superposition import Formula
 
 # Scores are float32, and are added up over the terms.
@@ -59,19 +57,19 @@ _RULES = (
 
 
 @functools.cache
-def _grid(fine: bool) -> np.ndarray:
-    """[tf, length, term, leaf]."""
+def _leaves(fine: bool) -> dict[str, np.ndarray]:
+    """Arrays that broadcast to [tf, length, term]."""
     tf, length, terms = map(np.array, _FINE if fine else _COARSE)
     size, df, burst, qtf = terms.T
-    leaves = leaf_values(
+    return leaf_values(
         np, tf=tf[:, None, None], length=length[:, None], df=df, cf=df * burst, qtf=qtf, size=size
     )
-    return np.stack(np.broadcast_arrays(*(leaves[name] for name in LEAVES)), axis=-1)
 
 
 @functools.cache
-def _fine_stretches() -> list[jax.Array]:
-    return in_stretches(_grid(fine=True).reshape(-1, len(LEAVES)))
+def _coarse_grid() -> np.ndarray:
+    """[tf, length, term, leaf]."""
+    return np.stack(np.broadcast_arrays(*(_leaves(fine=False)[name] for name in LEAVES)), axis=-1)
 
 
 def _breaches(values: np.ndarray) -> list[np.ndarray]:
@@ -97,11 +95,12 @@ def engine_objection(formula: str | Formula) -> str | None:
     >>> ranking.engine_objection("tf / (9 + tf * tf)")
     'it falls as tf grows near tf = 3, length = 0.0001 and y = 0.1'
     """
-    grid = _grid(fine=True)
-    values = values_at(formula, _fine_stretches())[: grid[..., 0].size].reshape(1, *grid.shape[:-1])
-    for rule, broken in zip(_RULES, _breaches(values), strict=True):
+    leaves = _leaves(fine=True)
+    values = parse(formula)(**leaves)
+    for rule, broken in zip(_RULES, _breaches(values[None]), strict=True):
         if broken.any():
-            at = dict(zip(LEAVES, grid[tuple(np.argwhere(broken[0])[0])], strict=True))
+            first = np.unravel_index(broken.argmax(), broken[0].shape)
+            at = {name: np.broadcast_to(leaf, values.shape)[first] for name, leaf in leaves.items()}
             place = "tf = {tf:g}, length = {length:.3g} and y = {y:.3g}".format(**at)
             return f"it {rule} near {place}"
     return None
@@ -109,7 +108,7 @@ def engine_objection(formula: str | Formula) -> str | None:
 
 def probe(formulas: Sequence[Formula], engine_rules: bool = True) -> np.ndarray:
     """A probe for `superposition.evolve`, to which a constant factor makes no difference."""
-    grid = _grid(fine=False)
+    grid = _coarse_grid()
     rows = superposition.evaluate(GRAMMAR.encode(formulas), grid.reshape(-1, len(LEAVES)))
     values = rows.reshape(-1, *grid.shape[:-1])
     with np.errstate(all="ignore"):

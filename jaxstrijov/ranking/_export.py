@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.elementwise import elementwise
 from jaxstrijov._base.tokens import WORD
 from jaxstrijov.ranking._analyzer import Analyzer
 from jaxstrijov.ranking._engine import engine_objection
@@ -42,12 +44,13 @@ _PAINLESS_OPERATIONS = {
 }
 
 
-def to_jax(formula: str | Formula) -> Callable[..., jax.Array]:
+def to_jax(formula: str | Formula) -> Callable[..., callers.Array]:
     """A formula as a differentiable function of raw counts, which gives one term's score.
 
     The function takes `tf`, `doc_length`, `df`, `size` (N) and `average_length`, then `cf` if the
     formula needs it, and `qtf`. They broadcast together. A term with `tf` 0 scores 0, so a
-    document's score is the sum over all the distinct terms of the query.
+    document's score is the sum over all the distinct terms of the query. As elsewhere, NumPy
+    arguments alone give a NumPy array in float64.
 
     >>> from jaxstrijov import ranking
     >>> score = ranking.to_jax("tf / length")
@@ -74,11 +77,24 @@ def to_jax(formula: str | Formula) -> Callable[..., jax.Array]:
         average_length: Any,
         cf: Any = None,
         qtf: Any = 1,
-    ) -> jax.Array:
+    ) -> callers.Array:
         if cf is None and {"cf", "burst"} & set(parsed.leaves):
             raise ValueError(f"{parsed} needs cf, the term's count in the collection.")
-        counts = (tf, doc_length, df, df if cf is None else cf, qtf, size, average_length)
-        return compute(*(float(c) if isinstance(c, int) else jnp.asarray(c) for c in counts))
+        counts = {
+            "tf": tf,
+            "doc_length": doc_length,
+            "df": df,
+            "cf": df if cf is None else cf,
+            "qtf": qtf,
+            "size": size,
+            "average_length": average_length,
+        }
+        if callers.from_jax(counts):
+            return compute(
+                *(float(c) if isinstance(c, int) else jnp.asarray(c) for c in counts.values())
+            )
+        inputs.check_aligned(**counts)
+        return elementwise(compute, *(inputs.numeric(c, name) for name, c in counts.items()))
 
     return score
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.superposition import _printing
-from jaxstrijov.superposition._primitives import Primitive
+from jaxstrijov.superposition._primitives import Primitive, in_numpy
 
 T = TypeVar("T")
 
@@ -105,16 +104,22 @@ class Formula:
         if missing := [name for name in self.leaves if name not in leaves]:
             raise ValueError(f"{self} needs a value for {missing[0]!r}.")
         if callers.from_jax(leaves):
-            return self._compute(leaves, callers.float_dtype(leaves))
+            return self._with_jax(leaves)
         inputs.check_aligned(**leaves)
-        arrays = np.broadcast_arrays(*(inputs.numeric(v, name) for name, v in leaves.items()))
-        shape = arrays[0].shape if arrays else ()
-        # Each operation compiles for each shape, so all shapes become a few lengths.
-        flat = {name: inputs.pad_rows(a.ravel()) for name, a in zip(leaves, arrays, strict=True)}
-        values = callers.call(self._compute, flat, dtype=np.float64)
-        return np.ravel(values)[: math.prod(shape)].reshape(shape)[()]
+        return self._with_numpy({name: inputs.numeric(v, name) for name, v in leaves.items()})
 
-    def _compute(self, leaves: dict[str, Any], dtype: Any) -> jax.Array:
+    def _with_numpy(self, leaves: dict[str, np.ndarray]) -> np.ndarray:
+        def visit(node: Node, arguments: list[np.ndarray]) -> np.ndarray:
+            if isinstance(node, Primitive):
+                return in_numpy(node, arguments)
+            return leaves[node] if isinstance(node, str) else np.array(node)
+
+        shape = np.broadcast_shapes(*map(np.shape, leaves.values()))
+        with np.errstate(all="ignore"):
+            return np.full(shape, self.fold(visit))[()]
+
+    def _with_jax(self, leaves: dict[str, Any]) -> jax.Array:
+        dtype = callers.float_dtype(leaves)
         shape = jnp.broadcast_shapes(*map(jnp.shape, leaves.values()))
 
         def visit(node: Node, arguments: list[jax.Array]) -> jax.Array:

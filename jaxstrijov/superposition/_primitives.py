@@ -3,11 +3,13 @@
 import dataclasses
 import operator
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from jaxstrijov._base.elementwise import elementwise
 from jaxstrijov.superposition._logarithm import log1p
 
 
@@ -40,31 +42,40 @@ def _built_in(name: str) -> Primitive:
     return PRIMITIVES[name]
 
 
+def in_numpy(primitive: Primitive, arguments: Sequence[np.ndarray]) -> np.ndarray:
+    """A primitive on NumPy arrays. A built-in one needs no compilation and no dispatch."""
+    if PRIMITIVES.get(primitive.name) == primitive:
+        _, twin = _BUILT_IN[primitive.name]
+        return twin(*arguments)
+    # As in the interpreter, its arguments have one shape and its value has their dtype.
+    return elementwise(primitive.function, *np.broadcast_arrays(*arguments)).astype(np.float64)
+
+
+# Each name's function in JAX, and its twin in NumPy.
+_BUILT_IN: dict[str, tuple[Callable[..., jax.Array], np.ufunc]] = {
+    "+": (operator.add, np.add),
+    "-": (operator.sub, np.subtract),
+    "*": (operator.mul, np.multiply),
+    "/": (operator.truediv, np.divide),
+    "**": (operator.pow, np.power),
+    "min": (jnp.minimum, np.minimum),
+    "max": (jnp.maximum, np.maximum),
+    "neg": (operator.neg, np.negative),
+    "abs": (jnp.abs, np.abs),
+    "square": (jnp.square, np.square),
+    "sqrt": (jnp.sqrt, np.sqrt),
+    "exp": (jnp.exp, np.exp),
+    "log": (jnp.log, np.log),
+    "log1p": (log1p, np.log1p),
+    "log2": (jnp.log2, np.log2),
+    "log10": (jnp.log10, np.log10),
+    "sin": (jnp.sin, np.sin),
+    "cos": (jnp.cos, np.cos),
+    "tanh": (jnp.tanh, np.tanh),
+}
+
 PRIMITIVES = types.MappingProxyType(
-    {
-        primitive.name: primitive
-        for primitive in (
-            Primitive("+", operator.add, 2),
-            Primitive("-", operator.sub, 2),
-            Primitive("*", operator.mul, 2),
-            Primitive("/", operator.truediv, 2),
-            Primitive("**", operator.pow, 2),
-            Primitive("min", jnp.minimum, 2),
-            Primitive("max", jnp.maximum, 2),
-            Primitive("neg", operator.neg),
-            Primitive("abs", jnp.abs),
-            Primitive("square", jnp.square),
-            Primitive("sqrt", jnp.sqrt),
-            Primitive("exp", jnp.exp),
-            Primitive("log", jnp.log),
-            Primitive("log1p", log1p),
-            Primitive("log2", jnp.log2),
-            Primitive("log10", jnp.log10),
-            Primitive("sin", jnp.sin),
-            Primitive("cos", jnp.cos),
-            Primitive("tanh", jnp.tanh),
-        )
-    }
+    {name: Primitive(name, function, twin.nin) for name, (function, twin) in _BUILT_IN.items()}
 )
 """The built-in primitives by name. Every grammar can parse them all."""
 

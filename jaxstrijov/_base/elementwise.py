@@ -1,0 +1,19 @@
+"""An elementwise JAX function on NumPy arrays of any shape, with few compilations."""
+
+import math
+from collections.abc import Callable
+
+import jax
+import numpy as np
+
+from jaxstrijov._base import callers, inputs
+
+
+def elementwise(function: Callable[..., jax.Array], *arrays: np.ndarray) -> np.ndarray:
+    """`function(*arrays)` in float64, for arrays that broadcast together.
+
+    JAX compiles for each shape, so all but scalars become one of a few padded lengths.
+    """
+    shape = np.broadcast_shapes(*map(np.shape, arrays))
+    flat = (inputs.pad_rows(np.broadcast_to(a, shape).ravel()) if a.ndim else a for a in arrays)
+    return np.ravel(callers.call(function, *flat))[: math.prod(shape)].reshape(shape)[()]
