@@ -17,6 +17,8 @@ REGULARISERS = [
     superposition.excess_penalty,
     superposition.leaf_penalty,
 ]
+# A repeated call would only read the memory of recent pairs, as long as they fit into it.
+UNCACHED = superposition.string_distance.__wrapped__
 RANDOM = np.random.default_rng(0)
 
 
@@ -116,7 +118,7 @@ POPULATION_CASES = [
     *(Call(metric.__name__, distances(metric)) for metric in METRICS),
     Call(
         "diversity",
-        lambda formulas: superposition.diversity(formulas[: len(formulas) // 10]),
+        lambda formulas: superposition.diversity(formulas[: len(formulas) // 10], UNCACHED),
         note="of a tenth",
     ),
     Call("simplify", lambda formulas: list(map(superposition.simplify, formulas))),
