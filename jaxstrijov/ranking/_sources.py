@@ -127,11 +127,14 @@ def _from_table(
         raise ValueError(f"{tables[0]} needs a statistics.json {example}.")
     facts = _records.parse_json(decoding.read_text(statistics[0]), Place(statistics[0], 1))
     match facts:
-        case {"documents": int() | float() as size, "average_length": int() | float() as average}:
-            # A program that computed the count may have written it as 1000.0.
-            size = int(size) if size % 1 == 0 else size
+        # A program that computed the count may have written it as 1000.0.
+        case {
+            "documents": int() | float() as count,
+            "average_length": int() | float() as average,
+        } if count % 1 == 0:
+            size = int(count)
         case _:
-            raise ValueError(f"{statistics[0]} must hold two numbers, {example}.")
+            raise ValueError(f"{statistics[0]} must hold a count and a number, {example}.")
     table, name = read_table(tables[0]), folder.resolve().name
     try:
         collection = Collection.from_postings(

@@ -202,7 +202,7 @@ def test_a_table_of_postings(tmp_path):
     with pytest.raises(ValueError, match=r"needs a statistics\.json"):
         ranking.read_collection(write(tmp_path, files))
     write(tmp_path, {"statistics.json": '{"documents": 9, "average_length": null}'})
-    with pytest.raises(ValueError, match=r"statistics\.json must hold two numbers"):
+    with pytest.raises(ValueError, match=r"statistics\.json must hold a count and a number"):
         ranking.read_collection(tmp_path)
     write(tmp_path, {"statistics.json": '{"documents": 9.0, "average_length": 3.5}'})
     collection = ranking.read_collection(tmp_path)
