@@ -42,8 +42,9 @@ def hold_out(
     held &= np.bincount(strata)[strata] > 1
     if not held.any():
         raise ValueError(f"{count} objects are too few to hold any out. Add more of each class.")
-    y, task = pd.DataFrame(target.values, columns=target.names or None), "regression"
-    if target.classes is not None:
+    if target.classes is None:
+        y, task = pd.DataFrame(target.values, columns=target.names or None), "regression"
+    else:
         # A categorical keeps the order of the classes.
         labels = pd.Categorical.from_codes(strata, list(target.classes))
         y, task = pd.Series(labels, name=next(iter(target.names), None)), "classification"

@@ -151,6 +151,14 @@ def test_the_report_names_a_column_that_never_repeats():
     assert "Most values of 'loan' occur only once" in str(model)
 
 
+def test_a_named_target_of_three_classes_is_held_out():
+    species = pd.Series(np.resize(["oak", "ash", "elm"], 36), name="species")
+    X = pd.DataFrame({"leaf": species.map({"oak": "lobed", "ash": "pinnate", "elm": "toothed"})})
+    found = features.hold_out(X, species, method="ridge", refit=True)
+    assert "species" in found.report().title
+    assert list(found.model.predict(X)) == list(species)
+
+
 def test_names_and_labels_reach_the_results(tmp_path):
     X = pd.DataFrame({"Dose": np.arange(32.0)}, pd.Index(range(100, 132), name="patient"))
     y = pd.DataFrame({"pulse": 2 * X["Dose"] + 0.5, "pressure": -X["Dose"]})
