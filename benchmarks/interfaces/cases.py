@@ -60,7 +60,10 @@ class Call:
         """Cold, warm and peer seconds, and the programs that `longer` inputs compile."""
 
         def job(given=inputs):
-            return jax.block_until_ready(self.ours(*given))
+            found = self.ours(*given)
+            # JAX would sort and walk a run's dict of floats, which takes longer than reading it.
+            is_run = isinstance(found, dict) and isinstance(next(iter(found.values())), dict)
+            return found if is_run else jax.block_until_ready(found)
 
         jax.clear_caches()
         cold, warm = seconds(job), warm_seconds(job)
