@@ -27,6 +27,20 @@ def x64():
 
 
 @pytest.fixture
+def compiled():
+    """A list that gains an entry for each program that JAX lowers."""
+    events = []
+
+    def listen(event, seconds, **_):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            events.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield events
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture
 def command(monkeypatch):
     """Run the command line in this process, so that tests share compilations."""
     from typer.testing import CliRunner

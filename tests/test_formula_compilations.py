@@ -1,25 +1,11 @@
 """Another formula, or a few more rows, compile nothing."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 
 from jaxstrijov import features, ranking, superposition
-
-
-@pytest.fixture
-def compiled():
-    events = []
-
-    def listen(event, seconds, **_):
-        if event.endswith("jaxpr_to_mlir_module_duration"):
-            events.append(event)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield events
-    jax.monitoring.unregister_event_duration_listener(listen)
 
 
 def test_calling_folding_and_exporting_a_formula(compiled):

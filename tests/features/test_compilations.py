@@ -7,19 +7,6 @@ import pytest
 from jaxstrijov import features
 
 
-@pytest.fixture
-def compiled():
-    events = []
-
-    def listen(event, seconds, **_):
-        if event.endswith("jaxpr_to_mlir_module_duration"):
-            events.append(event)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield events
-    jax.monitoring.unregister_event_duration_listener(listen)
-
-
 def test_tables_and_texts(applications, messages, compiled):
     for X, y in (applications, messages):
         features.fit(X, y).predict(X)
