@@ -1,9 +1,9 @@
-"""Constants tuned by gradient descent."""
+"""Constants tuned by their gradients."""
 
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ import numpy as np
 from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs, linalg
 from jaxstrijov._base.hashing import ByValue
+from jaxstrijov.superposition._descent import minimise
 from jaxstrijov.superposition._formula import Formula
 from jaxstrijov.superposition._grammar import Grammar
 from jaxstrijov.superposition._interpreter import Programs, leaf_columns, run
@@ -19,15 +20,6 @@ from jaxstrijov.superposition._primitives import Primitive
 
 # Five thousand times the default, and minutes for a formula on a small table.
 _MOST_STEPS = 1_000_000
-
-
-class _Descent(NamedTuple):
-    """Where the descent stands, and the best place that it has passed."""
-
-    shift: jax.Array
-    optimiser: Any
-    best_shift: jax.Array
-    best_loss: jax.Array
 
 
 def tune(
@@ -40,9 +32,9 @@ def tune(
     learning_rate: float = 0.1,
     digits: int = 4,
 ) -> list[Formula]:
-    """The same formulas with constants that lower a loss, by Adam on a cosine schedule.
+    """The same formulas with constants that lower a loss, by BFGS.
 
-    One compiled program tunes them all. Each keeps the best constants that it passed.
+    One compiled program tunes them all. Each goes downhill until its constants have settled.
 
     Args:
         formulas: The starting points.
@@ -50,7 +42,7 @@ def tune(
         loss: `loss(values, *shared)` is a differentiable scalar, for a formula's values [row].
         X: [row, leaf].
         *shared: Further arrays for `loss`, such as the target. Their numbers must be finite.
-        steps: Gradient steps for each formula.
+        steps: The most steps for each formula.
         learning_rate: The first step, as a share of each constant.
         digits: The significant digits that a constant keeps.
 
@@ -62,13 +54,14 @@ def tune(
     >>> superposition.tune(["2 * x"], superposition.Grammar(["x"], ["*"]), loss, X, 3.5 * X[:, 0])
     [Formula('3.5 * x')]
     """
+    digits = inputs.count(digits, "digits", high=17)
     descend = functools.partial(
         _descend,
         ByValue(loss),
         inputs.count(steps, "steps", high=_MOST_STEPS),
         inputs.number(learning_rate, "learning_rate", 0, strict=True),
+        digits,
     )
-    digits = inputs.count(digits, "digits", high=17)
     tuned = grammar.parse_all(formulas)
     named = {f"shared[{place}]": array for place, array in enumerate(shared)}
     inputs.check_aligned(X=X, **named)
@@ -104,32 +97,20 @@ def _descend(
     loss: ByValue,
     steps: int,
     learning_rate: float,
+    digits: int,
     item: tuple[Programs, jax.Array],
     X: jax.Array,
     *shared: Any,
 ) -> jax.Array:
-    import optax
-
     program, count = item
-    start = program.constants.astype(X.dtype)
-    # Steps are relative, because the constants of one formula differ by orders of magnitude.
-    scale = jnp.where(start == 0, 1, jnp.abs(start))
-    optimiser = optax.adam(optax.cosine_decay_schedule(learning_rate, steps), b1=0.8, b2=0.95)
 
-    def step(_: jax.Array, state: _Descent) -> _Descent:
-        values, slopes = _slopes(program.with_constants(start + scale * state.shift), count, X)
+    def loss_and_gradient(constants: jax.Array) -> tuple[jax.Array, jax.Array]:
+        values, slopes = _slopes(program.with_constants(constants), count, X)
         value, pull = jax.value_and_grad(lambda v: loss(v, *shared).astype(X.dtype))(values)
-        gradient = scale * linalg.matmul(slopes, pull)
-        best_shift = jnp.where(value < state.best_loss, state.shift, state.best_shift)
-        gradient = jnp.where(jnp.isfinite(gradient), gradient, 0)
-        update, inner = optimiser.update(gradient, state.optimiser)
-        # After a step out of the formula's domain, go halfway back to the best place.
-        shift = jnp.where(jnp.isfinite(value), state.shift + update, (state.shift + best_shift) / 2)
-        return _Descent(shift, inner, best_shift, jnp.fmin(value, state.best_loss))
+        return value, linalg.matmul(slopes, pull)
 
-    zero = jnp.zeros_like(start)
-    first = _Descent(zero, optimiser.init(zero), zero, jnp.array(jnp.inf, X.dtype))
-    return start + scale * jax.lax.fori_loop(0, steps + 1, step, first).best_shift
+    start = program.constants.astype(X.dtype)
+    return minimise(loss_and_gradient, start, steps, learning_rate, digits)
 
 
 def _slopes(program: Programs, count: jax.Array, X: jax.Array) -> tuple[jax.Array, jax.Array]:

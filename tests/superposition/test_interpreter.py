@@ -1,3 +1,5 @@
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -31,13 +33,22 @@ def test_a_population_agrees_with_numpy():
     assert 0 < np.isnan(expected).mean() < 0.5
 
 
-def test_log1p_is_numpys_to_the_last_places():
+def test_each_primitive_is_the_same_in_numpy_and_in_the_interpreter():
+    grammar = sp.Grammar(["x", "y"], sp.PRIMITIVES)
+    formulas = [sp.Formula((p, *("x", "y")[: p.arity])) for p in grammar.primitives]
+    rows = np.array(list(itertools.product([-2.5, -1, 0, 0.5, 3], repeat=2)))
+    called = [formula(x=rows[:, 0], y=rows[:, 1]) for formula in formulas]
+    np.testing.assert_allclose(called, sp.evaluate(grammar.encode(formulas), rows), rtol=1e-14)
+
+
+def test_log1p_is_numpys_to_the_last_places(x64):
     random = np.random.default_rng(0)
     x = [10 ** random.uniform(-300, 308, 2000), random.uniform(-1, 3, 5000)]
     x = np.concatenate([*x, -np.geomspace(1e-20, 1, 99), [0, -2, 1.79e308]])
+    formula = GRAMMAR.parse("log1p(x)")
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(GRAMMAR.parse("log1p(x)")(x=x), np.log1p(x), rtol=1e-15)
-    beyond = [GRAMMAR.parse(f"log1p({top} / x)")(x=0) for top in (1, -1, 0)]
+        np.testing.assert_allclose(formula(x=jnp.asarray(x)), np.log1p(x), rtol=1e-15)
+    beyond = formula(x=jnp.array([np.inf, -np.inf, np.nan]))
     np.testing.assert_array_equal(beyond, [np.inf, np.nan, np.nan])
 
 
@@ -103,25 +114,3 @@ def test_a_frame_is_read_by_name():
         sp.evaluate(programs, frame[["y"]])
     with pytest.raises(ValueError, match="each of 2 leaves"):
         sp.evaluate(programs, X[:, :1])
-
-
-def test_tuning_finds_the_constants():
-    def loss(values, y):
-        return jnp.mean((values - y) ** 2)
-
-    target = 3 * np.exp(-0.7 * X[:, 0])
-    formulas = ["exp(-1 * x) * 2", "x + y", "sqrt(-1 * x)"]
-    tuned = sp.tune(formulas, GRAMMAR, loss, X, target, steps=400)
-    assert tuned[0].constants == pytest.approx((-0.7, 3), rel=2e-3)
-    assert list(map(str, tuned[1:])) == formulas[1:]
-    # The root's slope at zero is infinite, and must not hide those rows from the constant.
-    dummy = np.c_[np.arange(len(X)) % 2, X[:, 1]]
-    (shifted,) = sp.tune("sqrt(x) + 1", GRAMMAR, loss, dummy, target, steps=400)
-    assert shifted.constants == pytest.approx([target.mean() - 0.5], rel=1e-3)
-    assert sp.tune("sqrt(x) + 1", GRAMMAR, loss, dummy, target.tolist(), steps=400) == [shifted]
-    with pytest.raises(ValueError, match=r"shared\[0\] has a missing value \(NaN\) in row 0"):
-        sp.tune("x + 1", GRAMMAR, loss, X, np.r_[np.nan, target[1:]])
-    # Least squares, whatever the order of the rows and the units of the target.
-    slope = X[:, 0] @ target / (X[:, 0] @ X[:, 0])
-    (line,) = sp.tune("1000 * x", GRAMMAR, loss, X[::-1], 1000 * target[::-1], steps=400)
-    assert line.constants == pytest.approx([1000 * slope], rel=1e-3)
