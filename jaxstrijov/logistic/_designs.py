@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov import batch
+from jaxstrijov._base import inputs
 from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import matmul
 
@@ -95,8 +96,13 @@ class Shared(NamedTuple):
             return self
         transposed = self.X.T.copy()
         rough = transposed.astype(np.float32)
-        join = np.concatenate if isinstance(rough, np.ndarray) else jnp.concatenate
-        products = join([rough[j : j + 1] * rough[j:] for j in range(columns)])
+        pairs = [(rough[j : j + 1], rough[j:]) for j in range(columns)]
+        if not isinstance(rough, np.ndarray):
+            return Multiplied(self, transposed, jnp.concatenate([a * b for a, b in pairs]))
+        # Written where JAX will read them: each copy takes longer than the multiplication.
+        products = inputs.aligned_empty((columns * (columns + 1) // 2, rows), rough.dtype)
+        for pair, start in zip(pairs, np.diagonal(_pair_index(columns)), strict=True):
+            np.multiply(*pair, out=products[start : start + len(pair[1])])
         return Multiplied(self, transposed, products)
 
     @property
@@ -109,7 +115,8 @@ class Shared(NamedTuple):
         return matmul(self.X, coef)
 
     def gradient(self, residuals: jax.Array) -> jax.Array:
-        return matmul(self.X.T, residuals)
+        # For one fit, a CPU computes this several times as fast as X.T @ residuals.
+        return matmul(residuals.T, self.X).T
 
     def shrinkage(self, coef: jax.Array) -> jax.Array:
         return matmul(self.ridge, coef)

@@ -179,7 +179,7 @@ def cross_validate(
     many = _for_many(start, firth)
     fold = deal(start.y, start.weights, folds, repeats, seed)
     items = np.divmod(np.arange(repeats * folds, dtype=np.int32), folds)
-    kernel = functools.partial(_held_out, firth=bool(firth))
+    kernel = functools.partial(_held_out, folds=folds, firth=bool(firth))
     results = batch.map(
         kernel, items, fold, start, many, item_bytes=many.item_bytes, vectorised=True, label="Folds"
     )
@@ -226,12 +226,23 @@ def _resampled(keys: jax.Array, start: Start, many: Batched, firth: bool) -> tup
 
 
 def _held_out(
-    items: tuple[jax.Array, jax.Array], fold: jax.Array, start: Start, many: Batched, firth: bool
+    items: tuple[jax.Array, jax.Array],
+    fold: jax.Array,
+    start: Start,
+    many: Batched,
+    folds: int,
+    firth: bool,
 ) -> tuple[jax.Array, ...]:
     repeat, number = items
     test = start.weights[None] * (fold[repeat] == number[:, None])
     white, status = _refit((start.weights[None] - test).T, start, many, firth)
-    logits, y = matmul(white, start.basis.design.X.T), start.y[None]
+    # Only a fold's own rows are scored and sorted. A short fold ends in rows of weight zero.
+    rows = len(start.y)
+    (own,) = jax.vmap(functools.partial(jnp.nonzero, size=-(-rows // folds), fill_value=rows))(test)
+    test, logits, y = (
+        jnp.take_along_axis(values, own, axis=1, fill_value=0)
+        for values in (test, matmul(white, start.basis.design.X.T), start.y[None])
+    )
     auc = jax.vmap(area)(Scored(logits, test * y, test * (1 - y)))
     loss = divide((test * row_losses(logits, y)).sum(axis=1), test.sum(axis=1))
     failed = status != Status.OK

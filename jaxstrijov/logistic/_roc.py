@@ -1,6 +1,7 @@
 """The ROC curve, the area under it, and Youden's cut-off."""
 
 import dataclasses
+import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -115,7 +116,7 @@ def auc(y: Any, score: Any, weights: Any = None, *, event: Any = None) -> Array:
     >>> print(logistic.auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]))
     0.875
     """
-    return callers.call(area, scored(y, score, weights, event)[0])
+    return area(scored(y, score, weights, event)[0])
 
 
 def roc(y: Any, score: Any, weights: Any = None, *, event: Any = None) -> Roc:
@@ -127,7 +128,7 @@ def roc(y: Any, score: Any, weights: Any = None, *, event: Any = None) -> Roc:
     0.3 1.0 0.67
     """
     rows, event = scored(y, score, weights, event)
-    points, summary = callers.call(_curve, rows)
+    points, summary = callers.call(_curve, _ranked(rows))
     if not callers.from_jax(rows):
         distinct = np.append(True, np.diff(points["thresholds"]) != 0)
         points = {name: values[distinct] for name, values in points.items()}
@@ -173,35 +174,46 @@ def _status(rows: Scored) -> jax.Array:
     )
 
 
-def _ranked(rows: Scored) -> tuple[Scored, jax.Array]:
-    """The rows by descending score, and for each the position of the last row that ties with it."""
+def _ranked(rows: Scored) -> Scored:
+    """The rows by descending score. NumPy sorts twenty times as fast as XLA does on a CPU."""
+    return _sorted_by_jax(rows) if callers.from_jax(rows) else _sorted(np, rows)
+
+
+def _sorted(numpy: Any, rows: Scored) -> Scored:
     # A row of weight zero takes the top score, so that it adds no threshold.
     present = rows.cases + rows.controls != 0
-    top = jnp.where(present, rows.score, -jnp.inf).max()
-    order = jnp.argsort(-(score := jnp.where(present, rows.score, top)), stable=False)
-    ranked = Scored(score[order], rows.cases[order], rows.controls[order])
+    top = numpy.where(present, rows.score, -np.inf).max()
+    order = numpy.argsort(-(score := numpy.where(present, rows.score, top)), stable=False)
+    return Scored(score[order], rows.cases[order], rows.controls[order])
+
+
+_sorted_by_jax = jax.jit(functools.partial(_sorted, jnp))
+
+
+def _at_or_above(ranked: Scored) -> tuple[jax.Array, jax.Array]:
+    """The weights of the cases, and of the controls, that score at least as high as each row."""
     last = jnp.append(ranked.score[1:] != ranked.score[:-1], True)
-    position = jnp.arange(len(order), dtype=jnp.int32)
-    return ranked, jax.lax.cummin(jnp.where(last, position, len(order)), reverse=True)
+    position = jnp.arange(len(last), dtype=jnp.int32)
+    ends = jax.lax.cummin(jnp.where(last, position, len(last)), reverse=True)
+    return jnp.cumsum(ranked.cases)[ends], jnp.cumsum(ranked.controls)[ends]
 
 
-def _area(ranked: Scored, ends: jax.Array) -> jax.Array:
-    cases, controls = jnp.cumsum(ranked.cases)[ends], jnp.cumsum(ranked.controls)[ends]
+def area(rows: Scored) -> Array:
+    """The AUC by one sort, or NaN."""
+    return callers.call(_area, _ranked(rows))
+
+
+@jax.jit
+def _area(ranked: Scored) -> jax.Array:
+    cases, controls = _at_or_above(ranked)
     # Pairs in which the case is at or above, less those in which the control is: ties cancel.
     lead = (ranked.controls * cases - ranked.cases * controls).sum()
     return jnp.where(_status(ranked) == Status.OK, (1 + _share_of_pairs(lead, ranked)) / 2, jnp.nan)
 
 
 @jax.jit
-def area(rows: Scored) -> jax.Array:
-    """The AUC by one sort, or NaN."""
-    return _area(*_ranked(rows))
-
-
-@jax.jit
-def _curve(rows: Scored) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
-    ranked, ends = _ranked(rows)
-    false, true = (jnp.cumsum(mass)[ends] for mass in (ranked.controls, ranked.cases))
+def _curve(ranked: Scored) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
+    true, false = _at_or_above(ranked)
     false, true = divide(false, false[-1]), divide(true, true[-1])
     youden = true - false
     # Equal fractions can differ by rounding, which must not decide between their cut-offs.
@@ -213,7 +225,7 @@ def _curve(rows: Scored) -> tuple[dict[str, jax.Array], dict[str, jax.Array]]:
         "thresholds": jnp.append(jnp.inf, ranked.score),
     }
     summary = {
-        "auc": _area(ranked, ends),
+        "auc": _area(ranked),
         "cutoff": ranked.score[best],
         "sensitivity": true[best],
         "specificity": 1 - false[best],

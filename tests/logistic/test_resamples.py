@@ -119,6 +119,16 @@ def test_folds_equal_a_loop_and_one_class_is_counted_not_averaged(table):
     assert result.plot().get_ylabel() == "Folds"
 
 
+@pytest.mark.slow
+def test_folds_of_unequal_size_in_a_table_without_padding(table):
+    X, y = (part[:64] for part in table)
+    result = logistic.cross_validate(X, y, folds=3, repeats=1)
+    for fold, test in enumerate(result.fold == np.arange(3)[:, None]):
+        risk = by_statsmodels(X[~test], y[~test]).predict(sm.add_constant(X[test]))
+        assert_allclose(result.loss[0, fold], log_loss(y[test], risk))
+        assert_allclose(result.auc[0, fold], roc_auc_score(y[test], risk))
+
+
 def test_advice_fits_the_failures(table):
     X, y = table
     assert "no more folds" in " ".join(str(logistic.cross_validate(X, y, 120, 1)).split())

@@ -23,6 +23,14 @@ def test_equals_sklearn_with_ties_and_weights(table, decimals):
     assert_allclose(curve.sensitivity, np.average(score >= curve.cutoff, weights=weights * y))
 
 
+def test_jax_callers_get_the_same_curve(table, x64):
+    X, y = table
+    score, weights = X[:, 0].round(1), np.arange(120) % 4
+    ours, theirs = logistic.roc(y, score, weights), logistic.roc(y, jnp.asarray(score), weights)
+    assert_allclose(theirs.to_frame().drop_duplicates(), ours.to_frame())
+    assert_allclose([theirs.auc, theirs.cutoff], [ours.auc, ours.cutoff])
+
+
 def test_the_curve_starts_at_the_origin_and_its_sentinel_is_no_cutoff(table):
     _, y = table
     for score in (np.ones(120), -y):
