@@ -63,10 +63,11 @@ def genetic(
     Under "cv", each fold runs its own BIC search, and cross-validation says how many of the
     winner's features to keep, most useful first.
     """
+    variance = _tuning.cp_variance(problem, tuning)
 
     def propose(table: _tuning.Stack) -> jax.Array:
         system, empty = _sweeps.empty(table.moments, table.ranks)
-        score = _tuning.scorer(problem, tuning, table.rows, shrunk=False)
+        score = _tuning.scorer(problem, variance, table.rows, shrunk=False)
         fit_child = functools.partial(_climb, system, empty, score)
         # On a crowded table, many true features may pay the penalty only once nearly all are in,
         # which no climb would see. So children first grow to sizes up to the largest allowed.

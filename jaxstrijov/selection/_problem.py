@@ -35,6 +35,7 @@ class Problem:
         rows: The total weight behind each of `training`.
         ranks: The most independent columns that each of `training` can have.
         once: `once(work, *settings)` is `work(self, *settings)`, shared by the selectors that ask.
+            Call it outside JAX's loops, whose values must not be kept.
     """
 
     def __init__(self, key: jax.Array, table: Data, folds: int) -> None:
@@ -61,13 +62,6 @@ class Problem:
     def in_table_units(self, coef: jax.Array) -> jax.Array:
         """Standardised coefficients in the units of X and y."""
         return coef * divide(self.scales[-1], self.scales[:-1])
-
-    @functools.cached_property
-    def noise_variance(self) -> jax.Array:
-        """The full model's estimate, on which Cp rests."""
-        full = _sweeps.full_model(self.whole, self.ranks[-1])
-        rows = self.rows[-1]
-        return above_rounding(full.error) * rows / jnp.maximum(rows - full.size - 1, 1)
 
 
 def above_rounding(error: jax.Array) -> jax.Array:

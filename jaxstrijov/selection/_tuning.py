@@ -69,17 +69,26 @@ def best(
         return jnp.argmax(errors <= errors.min() + _sweeps.ROUNDING * epsilon(errors))
     if freedom is None:
         freedom = (candidates[-1] != 0).sum(axis=1)
-    score = scorer(problem, tuning, problem.rows[-1], shrunk=shrunk)
+    score = scorer(problem, cp_variance(problem, tuning), problem.rows[-1], shrunk=shrunk)
     return jnp.argmin(score(errors, freedom.astype(errors.dtype)))
 
 
-def scorer(problem: Problem, tuning: str, rows: jax.Array, *, shrunk: bool) -> Score:
-    """Cp or BIC as a function of a model's error and size.
+def cp_variance(problem: Problem, tuning: str) -> jax.Array | None:
+    """The full model's estimate of the noise, on which Cp rests; None for any other tuning."""
+    return problem.once(_noise_variance) if tuning == "cp" else None
+
+
+def _noise_variance(problem: Problem) -> jax.Array:
+    full, rows = _sweeps.full_model(problem.whole, problem.ranks[-1]), problem.rows[-1]
+    return above_rounding(full.error) * rows / jnp.maximum(rows - full.size - 1, 1)
+
+
+def scorer(problem: Problem, variance: jax.Array | None, rows: jax.Array, *, shrunk: bool) -> Score:
+    """Cp as a function of a model's error and size; BIC if there is no `variance`.
 
     A crowded table has no Cp, and its plain BIC runs to a perfect fit. There both give way to the
     extended BIC, on models with fewer features than half the rows.
     """
-    variance = problem.noise_variance if tuning == "cp" else None
     extension = _extension(problem.features, rows, shrunk)
 
     def score(error: jax.Array, size: jax.Array) -> jax.Array:

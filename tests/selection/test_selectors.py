@@ -108,6 +108,15 @@ def test_bic_and_cp_choose_the_best_knot():
     np.testing.assert_allclose(fit.coef, knots[[bic.argmin(), cp.argmin()]], atol=1e-9)
 
 
+def test_the_genetic_search_alone_finds_the_least_cp():
+    X, y = table(0, ROWS, 8, noise=3)
+    variance = rss(X, y, set(range(8))) / (ROWS - 8 - 1)
+    models = [set(np.flatnonzero(bits)) for bits in itertools.product([0, 1], repeat=8)]
+    best = min(models, key=lambda model: rss(X, y, model) / variance + 2 * len(model))
+    fit = selection.select(X, y, selection.selector("genetic", "cp"))
+    assert set(np.flatnonzero(fit.coef)) == best
+
+
 def test_stepwise_equals_a_loop_of_f_tests():
     def p_value(X, y, model, feature):
         larger, freedom = rss(X, y, model | {feature}), len(y) - len(model | {feature}) - 1
