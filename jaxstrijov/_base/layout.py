@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from jaxstrijov._base.cells import is_number, is_word
 from jaxstrijov._base.records import Record
@@ -133,21 +134,23 @@ def named(frame: pd.DataFrame, names: Sequence[str], line: int, path: Path) -> p
     return frame
 
 
-def refuse_notes(frame: pd.DataFrame, header: bool, path: Path) -> None:
+def refuse_notes(frame: pd.DataFrame, cells: pa.Array, header: bool, path: Path) -> None:
     """Raise for words alone in the last row, or in the first if there is no header.
 
     A spreadsheet pads a note to the table's width. It would pass for a class, or for an object.
+    The frame's `cells`, row after row, tell that padding from values that are written as missing.
     """
-    for row in [-1] if header else [0, -1]:
-        cell = frame.iat[row, 0]
-        if isinstance(cell, str) and _WORD.search(cell):
+    rows, width = frame.shape
+    for row in [rows - 1] if header else [0, rows - 1]:
+        cell, beside = frame.iat[row, 0], cells[row * width + 1 : (row + 1) * width].to_pylist()
+        if isinstance(cell, str) and _WORD.search(cell) and not "".join(beside).strip():
             full = np.flatnonzero(frame.notna().to_numpy()[:, 1:].any(axis=1))
-            # Where such rows stand between full ones too, they are data.
-            apart = len(full) and np.ptp(full) < len(full) and row % len(frame) not in full
+            # Where such rows are many, or stand between full ones too, they are data.
+            apart = 2 * len(full) > rows and np.ptp(full) < len(full)
             if apart and (frame[0] == cell).sum() == 1:
                 raise ValueError(
                     f"{path}, line {frame.index[row]}: {cell[:40]!r} stands alone, like a title "
-                    "or a note. Delete it, or move it between the other rows if it is data."
+                    "or a note. Delete it, or write NA in the next cell if it is data."
                 )
 
 

@@ -116,7 +116,7 @@ def _from_records(
     regular = text.regular_cells(head[0].line, len(names)) if text else None
     found, lines = regular or _cells(itertools.chain(head, rows), least, names, first.line, path)
     frame = cells.to_frame(found, names, pd.Index(lines, name="line"), separator, path)
-    layout.refuse_notes(frame, header, path)
+    layout.refuse_notes(frame, found, header, path)
     layout.refuse_totals(frame, path)
     if not header:
         names = [str(j + 1) if j < least or frame[j].notna().any() else "" for j in frame.columns]
@@ -144,7 +144,8 @@ def _fitted(record: Record, least: int, width: int, first_line: int, path: Path)
         return found
     if len(found) < least or any(map(str.strip, found[width:])):
         remedy = (
-            "Add the missing cells, or delete the line if it is a note."
+            "Add the missing cells, or delete the line if it is a note. If line "
+            f"{first_line} has more because a text holds the separator, put quotes around texts."
             if len(found) < least
             else "Put quotes around any value that holds the separator, or name every column."
         )

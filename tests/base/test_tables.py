@@ -102,6 +102,10 @@ REFUSED = {
     "long row": (TEXT + "1,2,x,4\n", "line 6: .* 4 cells.*quotes"),
     "bare decimal commas": ("id,a\n1,1,5\n2,2,5\n", "line 2: .* 3 cells"),
     "footnote": (TEXT + "Source: field notes\n", "line 6: .*'Source: field notes'.*note"),
+    "commas in texts": (
+        "text\nno, sir\nyes, sir\nmaybe\nso, so\n",
+        "line 4: .*quotes around texts",
+    ),
     "padded footnote": ("class,text\nham,a\nspam,b\n,\nSource: notes,\n", "line 5: .*stands alone"),
     "labelled totals": (TEXT + "1,2,Total\n", "line 6: .*totals.*'Total'"),
     "bare totals": (TEXT + "1416.875,11020,\n", "line 6: .*totals.*sums"),
@@ -143,6 +147,11 @@ def test_words_alone_in_a_row_are_a_note_unless_other_rows_are_like_it(read):
         read("Messages,\nham,a\nspam,b\n", header=False)
     for rows in ("ham,a\nspam,b\nham,\n", "P01,a\nP02,b\nP03,\n", "Ann,a\nBob,\nCem,b\nDee,\n"):
         assert len(read(rows, header=False)) == rows.count("\n")
+
+
+def test_missing_values_in_the_last_rows_are_no_note(read):
+    assert len(read("name,dose,age\nAnn,1,2\nBob,2,3\nZoe,NA,\n")) == 3
+    assert len(read("text,label\nwin now,spam\nsee you,\nhome soon,\n")) == 3
 
 
 def test_one_column(read):
