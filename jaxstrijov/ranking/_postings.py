@@ -88,6 +88,9 @@ def count_table(table: "pd.DataFrame", size: int) -> tuple[Counts, bool]:
         raise ValueError(
             f"The postings have no column {missing[0]!r}. They need {', '.join(needed)}."
         )
+    for name in table.columns[table.columns.duplicated()]:
+        if name in (*needed, "term", "cf", "qtf"):
+            raise ValueError(f"Several columns of the postings read as {name!r}. Keep one.")
     if table.empty:
         raise ValueError("The table of postings has no rows.")
 

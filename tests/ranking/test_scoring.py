@@ -197,6 +197,8 @@ def test_a_table_of_postings_equals_its_texts(texts, small):
         assert ours.mean() == pytest.approx(theirs.mean())
     with pytest.raises(ValueError, match="row 3 of the postings, tf is not positive"):
         ranking.Collection.from_postings(table.assign(tf=table.index != 3), qrels, **options)
+    with pytest.raises(ValueError, match="Several columns of the postings read as 'df'"):
+        ranking.Collection.from_postings(table.assign(**{"DF %": 0.5}), qrels, **options)
 
 
 def test_smooth_average_precision(x64):
