@@ -23,8 +23,8 @@ class FeatureGenerator(TransformerMixin, BaseEstimator):
     Args:
         primitives: As in `features.fit`; by default, good ones for the kind of object. A table of
             numbers alone gets `numbers` and `steps`, which do not look at y.
-        arrays: What a bare two-dimensional array is: a "table", as elsewhere in scikit-learn, or
-            "series" in its rows. Every other kind of input speaks for itself.
+        arrays: What a two-dimensional array or a DataFrame of numbers is: a "table", as elsewhere
+            in scikit-learn, or "series" in its rows. Every other kind of input speaks for itself.
         random_state: For the primitives that draw.
 
     Attributes:
@@ -70,7 +70,10 @@ class FeatureGenerator(TransformerMixin, BaseEstimator):
         """X as `features` takes it, with scikit-learn's own checks for a table."""
         inputs.choice(self.arrays, "arrays", ("table", "series"))
         if isinstance(X, pd.DataFrame):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
+            X = validate_data(self, X, reset=reset, skip_check_array=True)
+            # With pandas output, an earlier step of a pipeline turns every array into a frame.
+            in_rows = self.arrays == "series" and _is_numeric(X)
+            return inputs.numeric(X, "X", finite=False) if in_rows else X
         if self.arrays == "series" or not _is_table(X):
             return X
         table = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")

@@ -93,3 +93,9 @@ def test_series_and_texts_go_through_pipelines():
     texts = [f"win a prize {i}" if label else f"see you at {i}" for i, label in enumerate(y)]
     pipeline = make_pipeline(FeatureGenerator(), linear_model.RidgeClassifier())
     assert cross_val_score(pipeline, texts, y, cv=3).mean() == 1
+
+
+def test_the_rows_of_a_frame_are_series_if_arrays_says_so(table):
+    X = table[0].set_axis(range(100, 160))
+    design = FeatureGenerator("moments", arrays="series").set_output(transform="pandas")
+    pd.testing.assert_series_equal(design.fit_transform(X)["mean"], X.mean(axis=1).rename("mean"))
