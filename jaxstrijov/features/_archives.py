@@ -12,6 +12,7 @@ from jaxstrijov._base import cells, decoding, inputs, tables
 
 # The archives' largest sets have 50,000 series, and 40 million values.
 _MOST_LINES, _MOST_VALUES = 2**22, 2**27
+_INFINITE = "has an infinite value. Correct it, or write NaN for a gap."
 
 
 class Labelled(NamedTuple):
@@ -82,10 +83,18 @@ def _from_table(table: pd.DataFrame, path: Path) -> Labelled:
             "is a table, name its target with --target, and add --no-header if it has no names. "
             "If its rows are series, add --series."
         )
-    series = inputs.numeric(values, str(path), finite=False)
+    return Labelled(series_in_rows(values, path), labels, "classification")
+
+
+def series_in_rows(table: pd.DataFrame, path: str | Path) -> np.ndarray:
+    """A file's rows as [object, time]. Only here can a message still name a series' line."""
+    series = inputs.numeric(table, str(path), finite=False)
+    place = f"{path}, {table.index.name}"
     if len(empty := table.index[np.isnan(series).all(axis=1)]):
-        raise ValueError(f"{path}, line {empty[0]} has no values. Delete it if it is a note.")
-    return Labelled(series, labels, "classification")
+        raise ValueError(f"{place} {empty[0]} has no values. Delete it if it is a note.")
+    if len(infinite := table.index[np.isinf(series).any(axis=1)]):
+        raise ValueError(f"{place} {infinite[0]} {_INFINITE}")
+    return series
 
 
 def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
@@ -108,10 +117,12 @@ def _from_ts(lines: list[tuple[int, str]], path: Path) -> Labelled:
         # Shorter channels are filled up to the longest.
         values += len(channels) * (1 + max(channel.count(",") for channel in channels))
         _check_size(0, values, path)
-        series.append(_channels(channels, f"{path}, line {number}"))
+        series.append(_channels(channels, place := f"{path}, line {number}"))
+        if np.isinf(series[-1]).any():
+            raise ValueError(f"{place} {_INFINITE}")
         if len(series[-1]) != len(series[0]):
             raise ValueError(
-                f"{path}, line {number} has {len(series[-1])} channels, but line {rows[0][0]} has "
+                f"{place} has {len(series[-1])} channels, but line {rows[0][0]} has "
                 f"{len(series[0])}. Correct it."
             )
     y = pd.Series(labels, pd.Index([number for number, _ in rows], name="line"), name="label")

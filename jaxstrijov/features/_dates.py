@@ -47,6 +47,8 @@ def parsed(column: pd.Series) -> pd.DatetimeIndex | None:
 
     Where day and month could stand either way, the reading with the more even steps is taken.
     """
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return pd.DatetimeIndex(column.dt.to_timestamp())
     column = _without_quarters(column)
     readings = {form: _read(column, form) for form in _forms(column)}
 

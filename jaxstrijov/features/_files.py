@@ -11,10 +11,11 @@ from jaxstrijov._base import inputs
 from jaxstrijov._base.tables import find_column, read_table, split_target
 from jaxstrijov._base.text import listed
 from jaxstrijov.features import _dates, _kinds
-from jaxstrijov.features._archives import Labelled, read_archive
+from jaxstrijov.features._archives import Labelled, read_archive, series_in_rows
 from jaxstrijov.features._model import Model
 
-# So many rows, spread over a table, show which of its columns hold numbers.
+# So many rows show which of a table's columns hold numbers. They are drawn at random, because rows
+# at even steps may all fall on one day of the week.
 _SAMPLED_ROWS = 100
 
 
@@ -56,7 +57,7 @@ def read_objects(
             "really are longer can come in a .ts file."
         )
     if series or of_series:
-        return Labelled(inputs.numeric(X, str(path), finite=False), y, None)
+        return Labelled(series_in_rows(X, path), y, None)
     # Without its labels, a file with no header numbers its one column differently.
     alone = len(schema) == X.shape[1] == 1 and not header
     return Labelled(X.iloc[:, 0] if alone else X, y, None)
@@ -77,7 +78,7 @@ def read_series(
     table = _table(path, target, header, labels=True)
     kept, _ = split_target(table, None, drop)
     if target is None:
-        sample = kept.iloc[:: len(kept) // _SAMPLED_ROWS + 1]
+        sample = kept.sample(min(len(kept), _SAMPLED_ROWS), random_state=np.random.default_rng(0))
         numbers = [name for name in kept if _kinds.of_column(sample[name]) == "number"]
         if len(candidates := numbers or list(kept)) > 1:
             names = listed([repr(name) for name in candidates])
@@ -122,12 +123,18 @@ def _refuse_gaps(lines: pd.Index, path: str | Path) -> None:
 def _table(
     path: str | Path, target: str | None, header: bool, labels: bool = False
 ) -> pd.DataFrame:
-    """The table. A target that is a number suggests that its first row holds no names."""
+    """The table, or a message that says which option does not suit the file."""
     try:
         table = read_table(path, header=header, labels=labels)
         if target is not None:
             find_column(table, target)
     except ValueError as error:
+        if str(path).endswith((".ts", ".ts.gz")):
+            raise ValueError(
+                f"{path} is a .ts file, and no table. Leave out --target, --drop, --series and "
+                "--horizon. With --model, leave out --no-header, and give a model of series."
+            ) from None
+        # A target that is a number suggests that the first row holds no names.
         if header and (target or "").isdigit():
             raise ValueError(f"{error} If the file has no names, add --no-header.") from None
         raise

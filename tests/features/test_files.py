@@ -51,6 +51,8 @@ def test_tsv_has_the_class_first(tmp_path, separator):
         ("0,1,2,3\n1,0.5,0.2,0.1\n", "name its target with --target"),
         ("Title\t\t\n1\t2\t3\n", "line 1"),
         ("1\t2\t3\n2\t4\tx\n", "the text 'x' in line 2"),
+        ("1\t2\t4\n\n2\t4\tinf\n", "line 3 has an infinite value"),
+        (HEADER + "1,2,3:a\n1,-inf,3:b\n", "line 7 has an infinite value"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
@@ -96,6 +98,35 @@ def test_an_empty_cell_of_a_lone_column_is_not_skipped(tmp_path, ending):
     path.write_bytes(ending.join(["load", "4", "5", "", "7"]).encode())
     line = 4 if ending == "\n" else 7
     with pytest.raises(ValueError, match=f"line {line} is empty, and so may be a missing value"):
+        features.read_series(path)
+
+
+def test_a_bad_series_in_a_table_is_named_by_its_line(tmp_path):
+    for row, fault in ("b,inf,1", "an infinite value"), ("b,NA,NA", "no values"):
+        (path := tmp_path / "rows.csv").write_text(f"kind,t0,t1\na,1,2\n{row}\na,3,4\n")
+        with pytest.raises(ValueError, match=f"line 3 has {fault}"):
+            features.read_objects(path, "kind", series=True)
+
+
+def test_a_ts_file_is_not_told_to_add_a_header(tmp_path):
+    (path := tmp_path / "toy.ts").write_text(HEADER + "1,2,3:a\n4,5,6:b\n" * 9)
+    with pytest.raises(ValueError, match=r"is a \.ts file, and no table\. Leave out"):
+        features.read_objects(path, series=True)
+
+
+def test_a_weekly_placeholder_does_not_hide_the_series(tmp_path):
+    table = pd.DataFrame({"sales": [day if day % 7 else "-" for day in range(650)], "rain": 0.5})
+    table.to_csv(path := tmp_path / "shop.csv", index=False)
+    with pytest.raises(ValueError, match="there are 'sales' and 'rain'"):
+        features.read_series(path)
+
+
+def test_periods_in_parquet_are_dates(tmp_path):
+    table = pd.DataFrame({"month": pd.period_range("2020-01", periods=9, freq="M"), "sales": 1.5})
+    table.to_parquet(path := tmp_path / "sales.parquet")
+    assert features.read_series(path).index[-1] == pd.Timestamp("2020-09-01")
+    table[::-1].to_parquet(path, index=False)
+    with pytest.raises(ValueError, match="oldest first"):
         features.read_series(path)
 
 
