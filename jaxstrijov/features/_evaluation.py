@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # With more classes than this, the confusion matrix has no room for names and counts.
 _MOST_LABELLED = 15
+# An error below this share of the observed amount is rounding, and to avoid it is no gain.
+_ROUNDING = 1e-12
 
 
 class Evaluation(Study):
@@ -76,7 +78,7 @@ class Evaluation(Study):
     def report(self) -> Report:
         """The measures, whether the model beats the baseline, and the model's own report."""
         (name, ours), (_, naive) = (self._measures(each).popitem() for each in (False, True))
-        p = paired.p_positive(naive - ours)
+        p = paired.p_positive(naive - ours - np.square(_ROUNDING * self.observed).mean(axis=1))
         guess = "mean" if self.model.classes is None else "shares of the classes"
         verdict = "is lower" if p < paired.LEVEL else "is not shown to be lower"
         model = self.model.report()

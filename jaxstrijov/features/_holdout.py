@@ -41,7 +41,13 @@ def hold_out(
     # The only object of its class is needed in training.
     held &= np.bincount(strata)[strata] > 1
     if not held.any():
-        raise ValueError(f"{count} objects are too few to hold any out. Add more of each class.")
+        remedy = "Add more."
+        if target.classes is not None:
+            remedy = (
+                f"Add more of each of the {len(target.classes):,} classes or, if the target holds "
+                "amounts, set task to regression."
+            )
+        raise ValueError(f"{count:,} objects are too few to hold any out. {remedy}")
     if target.classes is None:
         y, task = pd.DataFrame(target.values, columns=target.names or None), "regression"
     else:

@@ -61,7 +61,7 @@ def _plain(value: Any) -> Any:
         return value.item()
     raise ValueError(
         f"A model cannot be saved with {value!r} in it. Classes and vocabularies may hold numbers, "
-        "text, lists, tuples and arrays of numbers."
+        "text, lists, tuples and arrays of numbers. For such classes, fit again to y.astype(str)."
     )
 
 

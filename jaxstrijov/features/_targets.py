@@ -1,5 +1,6 @@
 """The target as a matrix, and folds that keep the shares of its classes."""
 
+import unicodedata
 from typing import Any
 
 import jax
@@ -19,6 +20,8 @@ TASKS = ("classification", "regression")
 _FEW_CLASSES = 10
 # Each class has a column of indicators and a row of coefficients.
 _MOST_CLASSES = 1000
+# A text file's TRUE and FALSE are read as 1 and 0, while Parquet and pandas keep them.
+_BOOLEANS = {"false": "0", "true": "1"}
 
 
 def read_target(y: Any, objects: int, task: str | None) -> Target:
@@ -48,6 +51,8 @@ def read_target(y: Any, objects: int, task: str | None) -> Target:
         )
     if len(labels) == 2:
         order = np.argsort(two_classes(y.iloc[first]).values)
+    elif isinstance(y.dtype, pd.CategoricalDtype):
+        order = np.argsort(y.cat.codes.to_numpy()[first])
     else:
         numeric = all(isinstance(value, int | float) for value in labels)
         order = np.argsort(labels) if numeric else np.arange(len(labels))
@@ -119,9 +124,10 @@ def _are_amounts(y: pd.Series) -> bool:
 
 
 def _keys(y: pd.Series) -> np.ndarray:
-    """The labels as text, so that 2 and 2.0, or Yes and yes, are one class."""
+    """The labels as text, so that 2 and 2.0, Yes and yes, or wide and narrow are one class."""
     codes, values = pd.factorize(y)
-    keys = np.array([*(label(value).casefold() for value in values), ""], object)[codes]
+    plain = (unicodedata.normalize("NFKC", label(value)).casefold() for value in values)
+    keys = np.array([*(_BOOLEANS.get(key, key) for key in plain), ""], object)[codes]
     inputs.numeric(pd.Series(np.where(keys == "", np.nan, 0), y.index, name=y.name), "y")
     return keys
 

@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.linear_model import Ridge
 
 from jaxstrijov import features
-from jaxstrijov.features._targets import read_target
+from jaxstrijov.features._targets import read_like, read_target
 
 SMALL = [features.kernels(1), features.moments()]
 
@@ -62,6 +62,8 @@ def test_the_defaults_combine_series_text_and_table(bumps, messages):
         ([2, 1, 2, 1], (1, 2)),
         (["Yes", "no", "yes ", "no"], ("no", "Yes")),
         (["control", "case", "case"], ("control", "case")),
+        (["A", "B", "\uff21", "B"], ("A", "B")),
+        (pd.Categorical(list("SMLS"), ["XS", "S", "M", "L"]), ("S", "M", "L")),
         ([10.0, 9.0, 2.0, 2.0], (2.0, 9.0, 10.0)),
         (np.arange(104) // 2 + 1, tuple(range(1, 53))),
         ([0.5, 1.5, 2.5, 0.5], None),
@@ -73,6 +75,23 @@ def test_the_defaults_combine_series_text_and_table(bumps, messages):
 )
 def test_the_values_decide_between_classes_and_amounts(y, classes):
     assert read_target(y, len(y), None).classes == classes
+
+
+def test_true_and_false_are_the_classes_1_and_0():
+    assert read_like([1, 0], 2, (False, True)).strata.tolist() == [1, 0]
+    assert read_like([False, True], 2, (0, 1)).strata.tolist() == [0, 1]
+
+
+def test_rounding_is_no_gain_over_the_baseline():
+    model = features.fit(pd.DataFrame({"Dose": np.arange(32.0)}), np.arange(32) / 8, "numbers")
+    exact = np.full((12, 1), 7.3)
+    found = features.Evaluation(exact, exact, np.nextafter(exact[0], 8), model)
+    assert "is not shown to be lower" in found.report().parts[1]
+
+
+def test_amounts_that_were_taken_for_classes_get_that_remedy():
+    with pytest.raises(ValueError, match=r"each of the 8 classes or.*set task to regression"):
+        features.hold_out(np.eye(8), np.arange(8) / 3, task="classification")
 
 
 def test_a_primitive_must_fill_its_columns():
