@@ -1,7 +1,8 @@
 """`jaxstrijov features`."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -129,12 +130,16 @@ def _fit(
 
     if test is not None and test.samefile(file):
         raise ValueError("--test names the training file. Leave it out to hold out a quarter.")
-    (objects, y, task), *tested = parts = [read(path) for path in (file, test) if path]
-    if any(part.y is None for part in parts):
+    objects, y, task = read(file)
+    with _naming(test):
+        tested = test and read(test)
+    if y is None or (tested and tested.y is None):
         raise ValueError("Fitting and testing need labels. For a table, name them with --target.")
     settings = settings | {"task": settings["task"] or task}
     if tested:
-        found = features.fit(objects, y, **settings).evaluate(tested[0].objects, tested[0].y)
+        fitted = features.fit(objects, y, **settings)
+        with _naming(test):
+            found = fitted.evaluate(tested.objects, tested.y)
     else:
         found = features.hold_out(objects, y, refit=bool(out or save), **settings)
     model = found.model
@@ -146,6 +151,17 @@ def _fit(
         if len(evidence := model.evidence()):
             details["evidence"] = evidence
     return _Outcome(found, tables, details, model)
+
+
+@contextlib.contextmanager
+def _naming(test: Path | None) -> Iterator[None]:
+    """With two files, a message must say in which of them its column or its line is."""
+    try:
+        yield
+    except ValueError as error:
+        if str(test) in str(error):
+            raise
+        raise ValueError(f"{test}: {error}") from None
 
 
 def _predict(model: Any, new: Any, out: Path | None) -> _Outcome:

@@ -12,7 +12,7 @@ from jaxstrijov._base.plots import COLOURS, panels
 from jaxstrijov._base.reports import Report, Table
 from jaxstrijov._base.results import Study, static
 from jaxstrijov.features._defaults import Primitives
-from jaxstrijov.features._forecast import Forecaster, forecast, read_values
+from jaxstrijov.features._forecast import Forecaster, forecast, least_length, read_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,10 +102,10 @@ def rolling_origin(
     values = read_values(series)
     horizon, fits = inputs.count(horizon, "horizon"), inputs.count(fits, "fits", high=_MOST_FITS)
     tested = max(int(_TESTED_SHARE * len(values)), horizon) if tested is None else tested
-    if not inputs.count(tested, "tested", horizon) < len(values) - 1:
+    if len(values) - inputs.count(tested, "tested", horizon) < (least := least_length(horizon)):
         raise ValueError(
-            f"The series has {len(values):,} values, which leaves none to fit before the last "
-            f"{tested:,}. Shorten the horizon, or test fewer."
+            f"The series has {len(values):,} values, but needs {least:,} to fit before the last "
+            f"{tested:,}, which are tested. Shorten the horizon, or give a longer series."
         )
     origins = np.arange(len(values) - tested - 1, len(values) - horizon)
     cells = len(origins) * horizon

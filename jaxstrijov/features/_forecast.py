@@ -195,11 +195,10 @@ def forecast(
         window = max(min(wanted, LONGEST_PERIOD, _rounded((len(values) - horizon) // 3)), 2)
     window = inputs.count(window, "window", 2, LONGEST_WINDOW)
     stop = len(values) - horizon
-    if stop - window + 1 < _FEWEST_ROWS:
+    if len(values) < (least := least_length(horizon, window)):
         raise ValueError(
             f"A window of {window:,} and a horizon of {horizon:,} need a series of at least "
-            f"{window + horizon + _FEWEST_ROWS - 1:,} values to fit, not {len(values):,}. "
-            "Shorten them."
+            f"{least:,} values to fit, not {len(values):,}. Shorten them."
         )
     if primitives is None:
         longest = min(window, len(values) // _LEAST_SPANS)
@@ -214,6 +213,11 @@ def forecast(
     name = names[0] if isinstance(names[0], str) else ""
     recent = values[-window:].copy()
     return Forecaster(model, recent, len(values), period, name, _dates.calendar(series))
+
+
+def least_length(horizon: int, window: int = 2) -> int:
+    """How many values a fit needs, by default with the shortest window."""
+    return window + horizon + _FEWEST_ROWS - 1
 
 
 def _rounded(size: int) -> int:

@@ -14,7 +14,7 @@ from jaxstrijov.features import _kinds
 Fields = dict[str, Any]
 """For each field, a pandas Series, or an array whose entries are [channel, time] arrays."""
 
-SERIES_IN_ROWS = "If each row of a DataFrame is a series, pass its .to_numpy()."
+SERIES_IN_ROWS = "If each row is a series, pass the DataFrame's .to_numpy(), or add --series."
 
 
 class Field(NamedTuple):

@@ -60,6 +60,13 @@ def test_series_read_alike_from_ts_tsv_and_csv(command, tmp_path):
     assert "has 31 columns" in command(*words, "--series").output
 
 
+@pytest.mark.parametrize("lacking", ["Bad", "=home"])
+def test_a_fault_of_the_test_file_names_that_file(command, loans, tmp_path, lacking):
+    loans.assign(age=1).drop(columns=lacking).to_csv(test := tmp_path / "new.csv", index=False)
+    words = tmp_path / "loans.csv", "--target", "bad", "--drop", "id", "--method", "ridge"
+    assert command("features", *words, "--test", test).output.startswith(f"Error: {test}: ")
+
+
 def test_a_series_with_the_newest_row_first_is_refused(command, tmp_path):
     days = pd.date_range("2024-01-01", periods=80)[::-1]
     pd.DataFrame({"day": days, "load": range(80)}).to_csv(path := tmp_path / "a.csv", index=False)

@@ -49,6 +49,11 @@ def test_the_row_for_a_time_ignores_later_values(forecaster):
     assert (after[row + 1] != before[row + 1]).any()
 
 
+def test_a_short_backtest_counts_the_whole_series():
+    with pytest.raises(ValueError, match="has 24 values, but needs 21 to fit before the last 12"):
+        features.rolling_origin(SERIES[:24], 12)
+
+
 @pytest.mark.slow
 def test_a_backtest_knows_only_the_past():
     tried = features.rolling_origin(SERIES, 6, tested=20, fits=2, window=24)
