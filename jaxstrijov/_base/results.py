@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-from typing import TYPE_CHECKING, Any, dataclass_transform
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import jax
 import numpy as np
@@ -21,9 +22,16 @@ def static(**options: Any) -> Any:
 
 @dataclass_transform(frozen_default=True, field_specifiers=(static,))
 class Result:
-    """Subclass this and list the fields, as in a dataclass."""
+    """Subclass this and list the fields, as in a dataclass.
 
-    def __init_subclass__(cls) -> None:
+    If `vmap` can return the result, say how many axes a field has without it, as in
+    `class Fit(Result, axes={"status": 0})`.
+    """
+
+    _axes: ClassVar[Mapping[str, int]]
+
+    def __init_subclass__(cls, axes: Mapping[str, int] | None = None) -> None:
+        cls._axes = axes or {}
         dataclasses.dataclass(frozen=True, repr=False, eq=False)(cls)
         jax.tree_util.register_dataclass(cls)
 
@@ -44,6 +52,15 @@ class Result:
     def _notebook_table(self) -> Any:
         return self.to_frame() if hasattr(self, "to_frame") else None
 
+    def _is_batch(self) -> bool:
+        return any(np.ndim(getattr(self, name)) > count for name, count in self._axes.items())
+
+    def _single(self) -> Self:
+        """This result in NumPy, for a table or a plot, which cannot show a batch."""
+        if self._is_batch():
+            raise ValueError("This is a batch. Take one with jax.tree.map(lambda a: a[0], batch).")
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[()], self)
+
     def _fields(self) -> dict[str, str]:
         public = (item for item in vars(self).items() if not item[0].startswith("_"))
         return {name: _describe(name, value) for name, value in public}
@@ -57,7 +74,7 @@ class Study(Result):
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return repr(self) if is_traced(self) else str(self.report())
+        return repr(self) if is_traced(self) or self._is_batch() else str(self.report())
 
     def _notebook_table(self) -> "Report":
         return self.report()

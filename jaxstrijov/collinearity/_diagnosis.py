@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MAX_COLUMNS = 8000
 
 
-class Diagnosis(Study):
+class Diagnosis(Study, axes={"vif": 1}):
     """How the columns of a table depend on each other. Print it for the findings in words.
 
     Attributes:
@@ -109,32 +109,25 @@ class Diagnosis(Study):
         """A row for each column: its VIF, and the columns that it is closest to."""
         from jaxstrijov.collinearity import _frames
 
-        return _frames.columns(self._on_host())
+        return _frames.columns(self._single())
 
     def belsley_frame(self) -> "pd.DataFrame":
         """A row for each component: its index and proportions. Infinite ones share a row."""
         from jaxstrijov.collinearity import _frames
 
-        return _frames.belsley(self._on_host())
+        return _frames.belsley(self._single())
 
     def report(self) -> "Report":
         """Which columns depend on which, in words and tables."""
         from jaxstrijov.collinearity import _report
 
-        return _report.report(self._on_host())
+        return _report.report(self._single())
 
     def plot(self, ax: "Axes | None" = None) -> "list[Axes]":
         """Draw the correlations, the VIF and Belsley's table."""
         from jaxstrijov.collinearity import _plot
 
-        return _plot.plot(self._on_host(), ax)
-
-    def _on_host(self) -> "Diagnosis":
-        if self.vif.ndim > 1:
-            raise ValueError(
-                "This is a batch of diagnoses. Take one with jax.tree.map(lambda a: a[0], batch)."
-            )
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[()], self)
+        return _plot.plot(self._single(), ax)
 
 
 def _near(correlation: Array, delta: float) -> Array:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from jaxstrijov._base.reports import Report
 
 
-class Fit(Study):
+class Fit(Study, axes={"status": 0}):
     """A logistic model. Its numbers are NaN unless `status` is OK.
 
     Attributes:
@@ -75,11 +75,11 @@ class Fit(Study):
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
         """A row for each term, with its Wald test and interval."""
-        return _reports.fit_frame(self, level)
+        return _reports.fit_frame(self._single(), level)
 
     def report(self) -> "Report":
         """The coefficients and their odds ratios."""
-        return _reports.fit_report(self)
+        return _reports.fit_report(self._single())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The coefficients with their 95% intervals."""

@@ -62,7 +62,7 @@ class Prepared(Result):
         return self._many.item_bytes
 
 
-class Fits(Study):
+class Fits(Study, axes={"status": 1}):
     """Fits to one table. One that failed holds NaN.
 
     Attributes:
@@ -79,11 +79,11 @@ class Fits(Study):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each fit."""
-        return _reports.fits_frame(self)
+        return _reports.fits_frame(self._single())
 
     def report(self) -> "Report":
         """The spread of each coefficient over the fits, and how many failed."""
-        return _reports.fits_report(self)
+        return _reports.fits_report(self._single())
 
 
 def prepare(

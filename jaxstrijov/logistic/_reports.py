@@ -66,7 +66,7 @@ def fit_frame(model: "Fit", level: float) -> "pd.DataFrame":
     from scipy.special import ndtr, ndtri
 
     coef = np.append(model.intercept, model.coef)
-    error = np.sqrt(np.diagonal(np.asarray(model.covariance)))
+    error = np.sqrt(np.diagonal(model.covariance))
     margin = ndtri((1 + _level(level)) / 2) * error
     return pd.DataFrame(
         {
@@ -100,7 +100,7 @@ def fits_frame(fits: "Fits") -> "pd.DataFrame":
 
     values = np.column_stack([fits.intercept, fits.coef])
     frame = pd.DataFrame(values, columns=["intercept", *fits.names])
-    status = [Status(code).name for code in np.asarray(fits.status)]
+    status = [Status(code).name for code in fits.status]
     frame.insert(frame.shape[1], "status", status, allow_duplicates=True)
     return frame
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _MOST_NUMBERS = 1 << 30
 
 
-class Bootstrap(Study):
+class Bootstrap(Study, axes={"status": 1}):
     """Fits to bootstrap resamples. A resample that failed holds NaN.
 
     Attributes:
@@ -57,18 +57,18 @@ class Bootstrap(Study):
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
         """A row for each term, with its standard deviation and percentile interval."""
-        return _reports.bootstrap_frame(self, level)
+        return _reports.bootstrap_frame(self._single(), level)
 
     def report(self) -> "Report":
         """The intervals, and how many resamples failed."""
-        return _reports.bootstrap_report(self)
+        return _reports.bootstrap_report(self._single())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The coefficients with their 95% intervals."""
         return _reports.plot_intervals(self.to_frame(), self.fit.event, ax)
 
 
-class CrossValidation(Study):
+class CrossValidation(Study, axes={"status": 2}):
     """A model's quality on rows that it has not seen. What does not exist is NaN.
 
     Attributes:
@@ -92,15 +92,15 @@ class CrossValidation(Study):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each fold of each repeat."""
-        return _reports.validation_frame(self)
+        return _reports.validation_frame(self._single())
 
     def report(self) -> "Report":
         """The mean AUC and loss, and how many folds failed."""
-        return _reports.validation_report(self)
+        return _reports.validation_report(self._single())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The spread of the folds' AUC."""
-        return _reports.plot_validation(self, ax)
+        return _reports.plot_validation(self._single(), ax)
 
 
 @batch.resumable

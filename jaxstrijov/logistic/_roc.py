@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _ROWS_AT_A_TIME = 256
 
 
-class Roc(Study):
+class Roc(Study, axes={"status": 0}):
     """A ROC curve. A score at or above a threshold counts as positive.
 
     The curve begins at (0, 0), with an infinite threshold. For NumPy callers it then has a point
@@ -64,15 +64,15 @@ class Roc(Study):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each point."""
-        return _reports.roc_frame(self)
+        return _reports.roc_frame(self._single())
 
     def report(self) -> "Report":
         """The area and the cut-off."""
-        return _reports.roc_report(self)
+        return _reports.roc_report(self._single())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The curve, with its cut-off marked."""
-        return _reports.plot_roc(self, ax)
+        return _reports.plot_roc(self._single(), ax)
 
 
 class Scored(NamedTuple):

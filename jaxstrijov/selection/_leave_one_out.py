@@ -25,7 +25,7 @@ _GRID_POINTS = 48
 _GREATEST_SHARE = 100
 
 
-class LeaveOneOut(Result):
+class LeaveOneOut(Result, axes={"penalty": 0}):
     """A ridge model, and the errors by which its penalty was chosen.
 
     Attributes:
@@ -46,9 +46,9 @@ class LeaveOneOut(Result):
         """A row for each penalty, with its error."""
         import pandas as pd
 
-        penalties, errors = np.asarray(self.penalties), np.asarray(self.errors)
-        chosen = penalties == np.asarray(self.penalty)
-        return pd.DataFrame({"penalty": penalties, "error": errors, "chosen": chosen})
+        one = self._single()
+        chosen = one.penalties == one.penalty
+        return pd.DataFrame({"penalty": one.penalties, "error": one.errors, "chosen": chosen})
 
 
 def ridge_leave_one_out(

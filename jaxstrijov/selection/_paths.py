@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _DOUBLINGS = 6
 
 
-class Path(Result):
+class Path(Result, axes={"length": 0}):
     """A piecewise linear path of coefficients, with the leading batch axes of X.
 
     Attributes:
@@ -56,11 +56,8 @@ class Path(Result):
         """One path's coefficients, with a row for each knot's penalty."""
         import pandas as pd
 
-        if np.ndim(self.length):
-            raise ValueError(
-                "This is a batch of paths. Take one with jax.tree.map(lambda a: a[i], path)."
-            )
-        penalties, coef = (np.asarray(a)[: int(self.length)] for a in (self.penalties, self.coef))
+        path = self._single()
+        penalties, coef = path.penalties[: path.length], path.coef[: path.length]
         names = inputs.labels(self.names, coef.shape[1])
         return pd.DataFrame(coef, pd.Index(penalties, name="penalty"), list(names))
 
