@@ -10,6 +10,10 @@ from jaxstrijov._base.linalg import divide, matmul
 
 # A step may be so many times as long as one that succeeded, or as short as one that failed.
 _STRETCH = 4
+# Rounded points cannot follow a narrow valley, so the first descent keeps so many more digits.
+_SPARE_DIGITS = 8
+
+_Objective = Callable[[jax.Array], tuple[jax.Array, jax.Array]]
 
 
 class _State(NamedTuple):
@@ -21,25 +25,58 @@ class _State(NamedTuple):
     inverse: jax.Array
     step: jax.Array
     trials: jax.Array
+    first_loss: jax.Array
+
+
+class _Progress(NamedTuple):
+    """The descents so far, where the last one ended, and the loss at which the first began."""
+
+    done: jax.Array
+    point: jax.Array
+    loss: jax.Array
+    first_loss: jax.Array
 
 
 def minimise(
-    loss_and_gradient: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
+    loss_and_gradient: _Objective, start: jax.Array, steps: int, first_step: float, digits: int
+) -> jax.Array:
+    """A point with `digits` significant digits, from descents of at most `steps` steps.
+
+    The first descent finds an optimum, and the second a rounded point near it. But an optimum often
+    lies at the edge of the loss's domain, and rounding may carry it over. If the second descent
+    ends no lower than the first began, a third tries only rounded points, from the start.
+    """
+
+    def descend(last: _Progress) -> _Progress:
+        precision = jnp.where(last.done == 0, digits + _SPARE_DIGITS, digits).astype(start.dtype)
+        origin = jnp.where(last.done == 1, last.point, start)
+        end = _descent(loss_and_gradient, origin, steps, first_step, precision)
+        first_loss = jnp.where(last.done == 0, end.first_loss, last.first_loss)
+        return _Progress(last.done + 1, end.point, end.loss, first_loss)
+
+    def unfinished(last: _Progress) -> jax.Array:
+        return last.done < jnp.where(last.loss < last.first_loss, 2, 3)
+
+    unknown = jnp.array(jnp.inf, start.dtype)
+    nothing = _Progress(jnp.int32(0), start, unknown, unknown)
+    return jax.lax.while_loop(unfinished, descend, nothing).point
+
+
+def _descent(
+    loss_and_gradient: _Objective,
     start: jax.Array,
     steps: int,
     first_step: float,
-    digits: int,
-) -> jax.Array:
-    """The best point found in at most `steps` steps. It ends when a step changes no digit.
+    digits: jax.Array,
+) -> _State:
+    """BFGS on points with `digits` digits, until a step changes none.
 
-    Every point tried has only `digits` significant digits. Rounding afterwards could carry a point
-    over the edge of the loss's domain, where a descent often ends. A step to a loss that is NaN
-    fails like any other. Steps and slopes are in shares of the start, because the constants of one
-    formula differ by orders of magnitude.
+    A step to a loss that is NaN fails like any other. Steps and slopes are in shares of the start,
+    because the constants of one formula differ by orders of magnitude.
     """
     scale = jnp.where(start == 0, 1, jnp.abs(start))
     # A shorter first step might change no digit, and so end the descent.
-    first_step = max(first_step, 10.0 ** (1 - digits))
+    first_reach = jnp.maximum(first_step, 10 ** (1 - digits))
     # Equal shares would lead the factors of a product straight to the saddle where both are zero.
     diagonal = 1 + 1 / jnp.arange(1, len(start) + 1, dtype=start.dtype)
 
@@ -47,14 +84,16 @@ def minimise(
         return jnp.any(jnp.abs(scale * step) > _last_place(point, digits) / 2)
 
     def succeed(state: _State, point: jax.Array, loss: jax.Array, gradient: jax.Array) -> _State:
-        reach = jnp.where(state.trials == 0, first_step, _STRETCH * _length(state.step))
+        first = state.trials == 0
+        reach = jnp.where(first, first_reach, _STRETCH * _length(state.step))
         inverse = _updated(state.inverse, (point - state.point) / scale, gradient - state.gradient)
         # An estimate that sees no way on may date from a far steeper place, so begin a new one.
         fresh = jnp.diag(diagonal * divide(reach, _length(diagonal * gradient)))
-        inverse = jnp.where(moves(matmul(inverse, gradient), point), inverse, fresh)
+        inverse = jnp.where(~first & moves(matmul(inverse, gradient), point), inverse, fresh)
         step = -matmul(inverse, gradient)
         step *= jnp.minimum(1, reach / _length(step))
-        return _State(point, loss, gradient, inverse, step, state.trials + 1)
+        first_loss = jnp.where(first, loss, state.first_loss)
+        return _State(point, loss, gradient, inverse, step, state.trials + 1, first_loss)
 
     def advance(state: _State) -> _State:
         point = state.point + scale * state.step
@@ -68,16 +107,16 @@ def minimise(
     def unfinished(state: _State) -> jax.Array:
         return (state.trials == 0) | ((state.trials <= steps) & moves(state.step, state.point))
 
-    zero = jnp.zeros_like(start)
-    first = _State(start, jnp.array(jnp.inf, start.dtype), zero, jnp.diag(zero), zero, jnp.int32(0))
-    return jax.lax.while_loop(unfinished, advance, first).point
+    zero, unknown = jnp.zeros_like(start), jnp.array(jnp.inf, start.dtype)
+    nowhere = _State(start, unknown, zero, jnp.diag(zero), zero, jnp.int32(0), unknown)
+    return jax.lax.while_loop(unfinished, advance, nowhere)
 
 
 def _length(step: jax.Array) -> jax.Array:
     return jnp.abs(step).max()
 
 
-def _last_place(values: jax.Array, digits: int) -> jax.Array:
+def _last_place(values: jax.Array, digits: jax.Array) -> jax.Array:
     """The worth of each value's last significant digit."""
     place = 10 ** (jnp.floor(jnp.log10(jnp.abs(values))) + 1 - digits)
     return jnp.maximum(place, jnp.finfo(values.dtype).tiny)

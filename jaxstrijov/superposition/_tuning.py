@@ -42,7 +42,7 @@ def tune(
         loss: `loss(values, *shared)` is a differentiable scalar, for a formula's values [row].
         X: [row, leaf].
         *shared: Further arrays for `loss`, such as the target. Their numbers must be finite.
-        steps: The most steps for each formula.
+        steps: The most steps in a descent. A formula takes two descents, or rarely three.
         learning_rate: The first step, as a share of each constant.
         digits: The significant digits that a constant keeps.
 

@@ -50,6 +50,13 @@ def test_tuning_is_as_good_as_scipy(text):
     assert loss_of(tuned) <= 1.01 * theirs.fun
 
 
+def test_few_digits_do_not_stall_a_descent_in_a_narrow_valley():
+    starts = np.random.default_rng(0).uniform([0.5, -1.5, 0.2], [10, -0.4, 5], (30, 3)).tolist()
+    formulas = map(GRAMMAR.parse("1 * exp(1 * x) + 1").with_constants, starts)
+    tuned = sp.tune(formulas, GRAMMAR, loss, X, TARGET + 1.2, digits=2)
+    assert set(map(str, tuned)) == {"3 * exp(-0.7 * x) + 1.2"}
+
+
 def test_rounding_never_makes_a_formula_worse_or_takes_it_out_of_its_domain():
     random = np.random.default_rng(0)
     formulas = [sp.random_formula(random, GRAMMAR, 6, 15) for _ in range(600)]
@@ -72,7 +79,7 @@ def test_the_descent_ends_when_the_digits_have_settled(digits, expected):
         expected
     )
     jax.effects_barrier()
-    assert len(tried) < 15
+    assert len(tried) < 30
 
 
 def test_a_tiny_constant_is_tuned_in_float32():
