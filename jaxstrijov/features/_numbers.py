@@ -139,7 +139,7 @@ def _formulas(parameters: Parameters, row: jax.Array, vocabulary: Vocabulary) ->
 def _search(
     names: tuple[str, ...], X: np.ndarray, y: np.ndarray, count: int
 ) -> list[superposition.Formula]:
-    """Forward selection among the small formulas that are finite on every row."""
+    """Forward selection among the small formulas that are finite on every row, and between them."""
     if len(names) > _SEARCHED_COLUMNS:
         raise ValueError(
             f"The search for formulas takes at most {_SEARCHED_COLUMNS} columns, not {len(names)}. "
@@ -147,6 +147,9 @@ def _search(
         )
     grammar = superposition.Grammar(names, _OPERATIONS, constants=False)
     candidates = superposition.enumerate_formulas(grammar, _LARGEST_FORMULA)
+    # A divisor of both signs puts a pole among the rows, and a new row may fall beside it.
+    signed = {name for name, x in zip(names, X.T, strict=True) if x.min() < 0 < x.max()}
+    candidates = [formula for formula in candidates if signed.isdisjoint(_divisors(formula))]
     values = superposition.evaluate(grammar.encode(candidates), X)
     values[~np.isfinite(values).all(axis=1)] = 0
     values = _windows.standardised(values, _windows.scaling(values))
@@ -161,3 +164,9 @@ def _search(
             values -= np.outer(values @ values[best] / left[best], values[best])
             chosen += [candidates[best]] * (turn >= len(names))
     return chosen
+
+
+def _divisors(formula: superposition.Formula) -> list[str]:
+    """The columns that stand below the line of a quotient."""
+    quotients = (j for j, node in enumerate(formula.nodes) if node == superposition.PRIMITIVES["/"])
+    return [name for j in quotients for name in formula.subtree(formula.children(j)[1]).leaves]

@@ -85,6 +85,9 @@ def test_formulas_are_computed_and_found():
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (64, 3)), columns=["a", "b", "c d"])
     y = X["a"] / X["c d"] + X["b"]
     assert features.extractor(X, y, [features.formulas(1)]).columns == ("a / `c d`",)
+    signed = X.assign(b=X["b"] - 3)
+    found = features.extractor(signed, X["a"] / signed["b"], [features.formulas(4)]).columns
+    assert len(found) == 4 and not any("b" in text.partition("/")[2] for text in found)
 
     extractor = features.extractor(X, primitives=[features.formulas(["sqrt(a - 2)"])])
     values = np.sqrt((X["a"] - 2).where(X["a"] > 2))
