@@ -25,8 +25,8 @@ _LAYOUTS = {
 # The layout is that of most of the first lines, so that one bad line cannot decide it.
 _HEAD_LINES = 50
 _ZERO = re.compile(r"0+(\.0*)?")
-# A mark that a spreadsheet puts in a number, and a program does not.
-_FORMATTED = re.compile(r"[^\w.+-]")
+# A mark that only a spreadsheet puts in a number, or a point that may mark thousands.
+_FORMATTED = re.compile(r"[^\w.+-]|^[-+]?[1-9]\d{0,2}(\.\d{3})+$")
 # What TREC's second column holds, with few exceptions.
 _ITERATIONS = ("0", "Q0")
 # A query whose grades or scores add up to less has none that is out of range.

@@ -108,6 +108,9 @@ def test_decimal_commas(tmp_path):
         ranking.read_run(path)
     path.write_text(text + "7;b;-0,5;0\n7;c;3;0\n7;d;2,125;0\n")
     assert ranking.read_run(path) == {"7": {"a": 1.234, "b": -0.5, "c": 3, "d": 2.125}}
+    for other, expected in (("1.234,5", 1234), ("0.5", 1.234), ("7", 1.234)):
+        path.write_text(f"qid;docno;score\n7;a;1.234\n7;b;{other}\n")
+        assert ranking.read_run(path)["7"]["a"] == expected
 
 
 @pytest.mark.parametrize("cell", ["-1,469.5", "-1.469,5", "-1\u00a0469,5", "\u22121469.5"])
