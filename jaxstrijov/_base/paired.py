@@ -8,7 +8,7 @@ import numpy as np
 LEVEL = 0.05
 # With this many random flips, a p-value of 0.01 is right to within a tenth of itself.
 _FLIPS = 9999
-# More pairs than this are flipped in groups, which keeps the test exact and its cost fixed.
+# More pairs than this are summed in groups and flipped so, which keeps the cost fixed.
 _GROUPS = 100
 
 
@@ -46,10 +46,10 @@ def p_positive(differences: np.ndarray) -> float:
     """The one-sided p-value of a sign-flip test that paired differences have a positive mean.
 
     One huge difference takes all the power from a t test, even if it agrees with the others. Here
-    it counts as one more that agrees.
+    it counts as one more that agrees. With a missing difference, p is 1.
     """
     sums = np.bincount(np.arange(len(differences)) % _GROUPS, differences, _GROUPS)
-    return float(1 + np.sum(_flipped() @ sums <= 0)) / (1 + _FLIPS)
+    return 1 - float(np.sum(_flipped() @ sums > 0)) / (1 + _FLIPS)
 
 
 @functools.cache

@@ -41,4 +41,4 @@ def test_many_pairs_keep_the_level_and_the_power_of_a_t_test():
         found = np.mean([p_positive(sample) < 0.05 for sample in samples])
         by_t = stats.ttest_1samp(samples, 0, axis=1, alternative="greater").pvalue < 0.05
         assert found == pytest.approx(by_t.mean(), abs=0.03)
-    assert p_positive(np.zeros(1000)) == 1
+    assert p_positive(np.zeros(1000)) == p_positive(np.append(np.ones(99), np.nan)) == 1
