@@ -14,6 +14,7 @@ from jaxstrijov._base.linalg import divide, epsilon, matmul, root
 from jaxstrijov._base.results import Result
 from jaxstrijov._base.status import Status
 from jaxstrijov.selection._fit import Fit, guarded, labelled
+from jaxstrijov.selection._left_out import differentiable_errors, differentiable_predictions
 from jaxstrijov.selection._moments import is_wide
 from jaxstrijov.selection._ridge import each_target, smaller_gram, solved, with_targets
 
@@ -58,7 +59,7 @@ def ridge_leave_one_out(
 
     Row i's residual without it is `(y_i - fitted_i) / (1 - h_i)`, where h is the hat matrix's
     diagonal, so nothing is refitted. With more columns than rows, the work is done in the dual. The
-    fit is differentiable, with the chosen penalty held fixed.
+    fit, the predictions and the errors are differentiable, with the penalties held fixed.
 
     Args:
         X: [row, column]. The columns are not rescaled.
@@ -121,7 +122,8 @@ def _leave_one_out(table: Data, given: jax.Array | None) -> LeaveOneOut:
         plain = (matmul(fit.coef, table.X.T) + fit.intercept[..., None]).T
         counts = (weights > 0).reshape(-1, *[1] * (table.y.ndim - 1))
         predictions = jax.lax.stop_gradient(jnp.where(counts, table.y - missed, plain))
-        details.extend([grid[best], predictions, grid, errors])
+        predictions = differentiable_predictions(predictions, table, grid[best])
+        details.extend([grid[best], predictions, grid, differentiable_errors(errors, table, grid)])
         return fit
 
     fit = guarded(kernel, table, *([] if given is None else [given]))

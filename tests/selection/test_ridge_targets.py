@@ -88,6 +88,23 @@ def test_the_gradient_is_that_of_ridge_at_the_chosen_penalty(x64):
     np.testing.assert_allclose(ours, plain, atol=1e-8)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [4, 100])
+def test_left_out_predictions_and_errors_have_gradients(x64, columns):
+    arguments = table(columns)
+    rng = np.random.default_rng(1)
+    X, y, weights = (rng.normal(size=a.shape) for a in arguments)
+    direction = X, y, weights * arguments[2]
+
+    def total(step):
+        X, y, weights = (a + step * d for a, d in zip(arguments, direction, strict=True))
+        found = selection.ridge_leave_one_out(X, y, [0.01, 1.0], weights=weights)
+        return jnp.sin(found.predictions).sum(), found.errors.sum()
+
+    differences = np.subtract(total(1e-4), total(-1e-4)) / 2e-4
+    np.testing.assert_allclose(jax.jit(jax.jacrev(total))(0.0), differences, atol=1e-3)
+
+
 def test_bad_input_is_refused():
     X, y, _ = table(4)
     with pytest.raises(ValueError, match="numbers above 0"):
