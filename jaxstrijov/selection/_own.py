@@ -45,7 +45,7 @@ def fits(selectors: Mapping[str, Function], key: jax.Array, table: Data) -> Fit:
 
     def answers(functions: Mapping[str, Function]) -> list[Any]:
         return [
-            checked_answer(name, one(key, X.copy(), y.copy()), X.shape[1])
+            checked_answer(name, _answer(name, one, key, X.copy(), y.copy()), X.shape[1])
             for name, one in functions.items()
         ]
 
@@ -53,6 +53,20 @@ def fits(selectors: Mapping[str, Function], key: jax.Array, table: Data) -> Fit:
         return completed(jnp.array(answers(selectors), X.dtype), Status.OK, X, y)
     with batch.float64(*selectors.values()):
         return completed(np.array(answers(taking_numpy(selectors, table)), float), Status.OK, X, y)
+
+
+def _answer(name: str, selector: Function, *arguments: Any) -> Any:
+    try:
+        return selector(*arguments)
+    except TypeError as error:
+        if not callers.is_traced(arguments):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise ValueError(
+            f"The selector {name!r} must be a JAX function here, because it is traced. "
+            "stresstest.run takes plain Python and scikit-learn, and so does selection.select "
+            f"outside jit and vmap. It raised: {cause}"
+        ) from error
 
 
 def completed(coef: Any, status: Any, X: Any, y: Any) -> Fit:

@@ -81,6 +81,12 @@ def test_a_replicate_is_the_same_alone_and_in_a_users_own_vmap(result):
     np.testing.assert_array_equal(scores.to_frame().loc["ols", "risk"], scores.risk[:, 1])
 
 
+def test_a_replicate_sends_a_plain_selector_to_run():
+    design = stresstest.design("adequate_correlated", 0.8, **SMALL)
+    with pytest.raises(ValueError, match=r"'LinearRegression' must be a JAX .* stresstest\.run"):
+        stresstest.replicate(jax.random.key(0), design, LinearRegression())
+
+
 def test_designs_and_settings_share_one_compilation(result):
     before = _replicate.kernel._cache_size(), _replicate.score._cache_size()
     designs = ["autoregressive", {"adequate_redundant": 4, "inadequate_correlated": 6}]
