@@ -1,12 +1,23 @@
 """An elementwise JAX function on NumPy arrays of any shape, with few compilations."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxstrijov._base import callers, inputs
+
+
+def common_shape(arrays: Mapping[str, Any]) -> tuple[int, ...]:
+    """The shape to which the named arrays broadcast, or a ValueError that gives each one's."""
+    shapes = {name: np.shape(array) for name, array in arrays.items()}
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        given = ", ".join(f"{name} has {shape}" for name, shape in shapes.items() if shape)
+        raise ValueError(f"The shapes must broadcast together, but {given}.") from None
 
 
 def elementwise(function: Callable[..., jax.Array], *arrays: np.ndarray) -> np.ndarray:

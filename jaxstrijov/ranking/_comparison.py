@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 def baselines(collection: Collection) -> dict[str, Formula]:
     """BM25, LGD and Dirichlet smoothing by name, with their usual settings."""
-    return {"BM25": bm25(), "LGD": lgd(), "Dirichlet": dirichlet(collection.average_length)}
+    average_length = one_collection(collection).average_length
+    return {"BM25": bm25(), "LGD": lgd(), "Dirichlet": dirichlet(average_length)}
 
 
 class Comparison(Study):

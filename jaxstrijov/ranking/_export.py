@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxstrijov._base import callers, inputs
-from jaxstrijov._base.elementwise import elementwise
+from jaxstrijov._base.elementwise import common_shape, elementwise
 from jaxstrijov._base.tokens import WORD
 from jaxstrijov.ranking._analyzer import Analyzer
 from jaxstrijov.ranking._engine import engine_objection
@@ -61,7 +61,7 @@ def to_jax(formula: str | Formula) -> Callable[..., callers.Array]:
 
     @jax.jit
     def compute(*counts: jax.Array) -> jax.Array:
-        arrays = jnp.broadcast_arrays(*(1.0 * count for count in counts))
+        arrays = jnp.broadcast_arrays(*counts)
         present = arrays[0] > 0
         # Ones stand in for an absent term, so that neither its value nor its gradient is NaN.
         tf, length, df, cf, qtf, size, average = (jnp.where(present, array, 1) for array in arrays)
@@ -90,11 +90,15 @@ def to_jax(formula: str | Formula) -> Callable[..., callers.Array]:
             "average_length": average_length,
         }
         if callers.from_jax(counts):
-            return compute(
-                *(float(c) if isinstance(c, int) else jnp.asarray(c) for c in counts.values())
-            )
+            # As floats, because JAX would wrap a NumPy integer above 2**31 around.
+            dtype = callers.float_dtype(counts)
+            counts = {name: jnp.asarray(count, dtype) for name, count in counts.items()}
+            common_shape(counts)
+            return compute(*counts.values())
         inputs.check_aligned(**counts)
-        return elementwise(compute, *(inputs.numeric(c, name) for name, c in counts.items()))
+        counts = {name: inputs.numeric(count, name) for name, count in counts.items()}
+        common_shape(counts)
+        return elementwise(compute, *counts.values())
 
     return score
 

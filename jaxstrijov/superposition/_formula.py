@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov._base import callers, inputs
+from jaxstrijov._base.elementwise import common_shape
 from jaxstrijov.superposition import _printing
 from jaxstrijov.superposition._primitives import Primitive, in_numpy
 
@@ -114,13 +115,13 @@ class Formula:
                 return in_numpy(node, arguments)
             return leaves[node] if isinstance(node, str) else np.array(node)
 
-        shape = np.broadcast_shapes(*map(np.shape, leaves.values()))
+        shape = common_shape(leaves)
         with np.errstate(all="ignore"):
             return np.full(shape, self.fold(visit))[()]
 
     def _with_jax(self, leaves: dict[str, Any]) -> jax.Array:
         dtype = callers.float_dtype(leaves)
-        shape = jnp.broadcast_shapes(*map(jnp.shape, leaves.values()))
+        shape = common_shape(leaves)
 
         def visit(node: Node, arguments: list[jax.Array]) -> jax.Array:
             if isinstance(node, Primitive):

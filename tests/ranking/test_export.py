@@ -47,3 +47,12 @@ def test_the_jax_function_is_bm25_with_a_gradient():
     assert gradient.tolist() == pytest.approx([2 * idf * 2.1 / 5.1**2, 0], rel=1e-5)
     with pytest.raises(ValueError, match="needs cf"):
         ranking.to_jax("burst")(tf=1, doc_length=1, df=1, size=1, average_length=1)
+
+
+@pytest.mark.parametrize("array", [np.array, jax.numpy.array])
+def test_the_jax_function_takes_large_counts_and_names_a_wrong_shape(array):
+    score = ranking.to_jax("y")
+    counts = {"tf": array([1, 1]), "doc_length": 9, "size": np.int64(2**32), "average_length": 9}
+    np.testing.assert_allclose(score(df=np.array([1, 2**31]), **counts), [2**-32, 0.5], rtol=1e-6)
+    with pytest.raises(ValueError, match=r"tf has \(2,\), df has \(3,\)"):
+        score(df=[1, 2, 3], **counts)

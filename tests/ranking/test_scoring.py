@@ -258,6 +258,8 @@ def test_bad_comparisons(small):
         ranking.compare(run, small)
     with pytest.raises(ValueError, match="Pass one Collection"):
         ranking.compare("x", [small])
+    with pytest.raises(ValueError, match="Pass one Collection"):
+        ranking.baselines([small])
     with pytest.raises(ValueError, match="beyond float32"):
         ranking.measure_run({"q": {"a": 1e300, "b": 1e200}}, {"q": ["a"]})
 

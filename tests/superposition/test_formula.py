@@ -133,6 +133,9 @@ def test_a_formula_is_a_differentiable_function():
     assert formula(x=[1, 2], y=1).dtype == np.float64
     with pytest.raises(ValueError, match="needs a value for 'y'"):
         formula(x=1)
+    for x in (np.ones(2), jax.numpy.ones(2)):
+        with pytest.raises(ValueError, match=r"x has \(2,\), y has \(3,\)"):
+            formula(x=x, y=[1, 2, 3])
 
 
 def test_latex():
