@@ -17,9 +17,9 @@ Every public name, with the first line of its docstring. `help(name)` has the ar
 formulas and an example.
 
 NumPy arrays, DataFrames and lists are computed in float64, and bad input raises a `ValueError`. JAX
-arrays keep their dtype and work under `jit`, `vmap` and `grad`; read the result's `status`, which
-`jaxstrijov.Status(int(status)).message` explains. A study prints as its report, also in a notebook,
-and has `to_frame()` and `plot()`.
+arrays keep their dtype and work under `jit`, `vmap` and, where stated, `grad`; read the result's
+`status`, which `jaxstrijov.Status(int(status)).message` explains. A study prints as its report,
+also in a notebook, and has `to_frame()` and `plot()`.
 """
 
 

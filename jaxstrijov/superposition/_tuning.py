@@ -80,7 +80,9 @@ def tune(
             descend, items, X, *shared, item_bytes=item_bytes, chunk=chunk, label="Tuning"
         )
         for index, row in zip(chosen, np.asarray(constants).tolist(), strict=True):
-            tuned[index] = tuned[index].with_constants(row).rounded(digits)
+            # A constant beyond float32's range comes back infinite.
+            if np.isfinite(row).all():
+                tuned[index] = tuned[index].with_constants(row).rounded(digits)
     return tuned
 
 

@@ -82,6 +82,11 @@ def test_the_descent_ends_when_the_digits_have_settled(digits, expected):
     assert len(tried) < 30
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_constant_beyond_float32_is_kept():
+    assert sp.tune("1e39 * x", GRAMMAR, loss, jnp.asarray(X), TARGET) == [GRAMMAR.parse("1e39 * x")]
+
+
 def test_a_tiny_constant_is_tuned_in_float32():
     def parabola(point):
         return jnp.square(1e25 * point - 3).sum(), 2e25 * (1e25 * point - 3)
