@@ -29,6 +29,9 @@ _NO_EVENT = (
 )
 _NEGATIONS = ("no ", "no_", "no-", "non", "not ", "not_", "not-")
 
+AS_NUMBERS = {"false": "0", "true": "1"}
+"""A text file's TRUE and FALSE are read as 1 and 0, while Parquet and pandas keep them."""
+
 
 class Outcome(NamedTuple):
     """An outcome as 0 and 1, and which of its values is the event, as in `chd = yes`."""
@@ -77,8 +80,7 @@ def two_classes(y: Any, event: Any = None) -> Outcome:
         chosen = words[0 if words[1] in _NO_EVENT or words[1].startswith(_NEGATIONS) else 1]
     else:
         chosen = label(event).casefold()
-        # A table reader turns TRUE and FALSE into 1 and 0.
-        chosen = chosen if chosen in words else {"true": "1", "false": "0"}.get(chosen, chosen)
+        chosen = chosen if chosen in words else AS_NUMBERS.get(chosen, chosen)
         if chosen not in words:
             raise ValueError(f"{owner} has no value {event!r}. Choose the event from {shown}.")
     is_event = np.array([level.casefold() == chosen for level in levels], np.float64)

@@ -108,7 +108,9 @@ def _separator(text: str, lines: list[str]) -> str:
         return "\t"
 
     def agreement(separator: str) -> int:
-        head = itertools.islice(_records(lines, separator), HEAD_ROWS if separator in text else 0)
+        if separator not in text:
+            return 0
+        head = itertools.islice(_records(lines, separator), HEAD_ROWS)
         widths = collections.Counter(len(record.cells) for record in head)
         rows = max((count for width, count in widths.items() if width > 1), default=0)
         # A comma in a few cells of a single column separates nothing.

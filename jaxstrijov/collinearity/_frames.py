@@ -126,8 +126,6 @@ def groups(found: "Diagnosis") -> pd.DataFrame:
 def redundancy(found: "Redundancy") -> pd.DataFrame:
     """A row for each model and threshold."""
     s0, models = np.ravel(found.s0), np.arange(np.size(found.status))
-    if len(s0) * len(models) != np.size(found.removable):
-        raise ValueError("This is a batch. Take one with jax.tree.map(lambda a: a[0], batch).")
     return pd.DataFrame(
         {
             "model": models.repeat(len(s0)),

@@ -42,7 +42,11 @@ class Redundancy(Result):
         """A row for each model and threshold."""
         from jaxstrijov.collinearity import _frames
 
-        return _frames.redundancy(self)
+        return _frames.redundancy(self._single())
+
+    def _is_batch(self) -> bool:
+        # Its axes are optional, so only the sizes tell.
+        return np.size(self.s0) * np.size(self.status) != np.size(self.removable)
 
 
 class _Tally(NamedTuple):

@@ -10,7 +10,7 @@ import pandas as pd
 from jaxstrijov import batch
 from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.encoding import label
-from jaxstrijov._base.outcomes import two_classes
+from jaxstrijov._base.outcomes import AS_NUMBERS, two_classes
 from jaxstrijov._base.text import listed
 from jaxstrijov.features import _kinds
 from jaxstrijov.features._frame import Target
@@ -20,8 +20,6 @@ TASKS = ("classification", "regression")
 _FEW_CLASSES = 10
 # Each class has a column of indicators and a row of coefficients.
 _MOST_CLASSES = 1000
-# A text file's TRUE and FALSE are read as 1 and 0, while Parquet and pandas keep them.
-_BOOLEANS = {"false": "0", "true": "1"}
 
 
 def read_target(y: Any, objects: int, task: str | None) -> Target:
@@ -127,7 +125,7 @@ def _keys(y: pd.Series) -> np.ndarray:
     """The labels as text, so that 2 and 2.0, Yes and yes, or wide and narrow are one class."""
     codes, values = pd.factorize(y)
     plain = (unicodedata.normalize("NFKC", label(value)).casefold() for value in values)
-    keys = np.array([*(_BOOLEANS.get(key, key) for key in plain), ""], object)[codes]
+    keys = np.array([*(AS_NUMBERS.get(key, key) for key in plain), ""], object)[codes]
     inputs.numeric(pd.Series(np.where(keys == "", np.nan, 0), y.index, name=y.name), "y")
     return keys
 

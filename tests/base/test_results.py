@@ -29,6 +29,7 @@ def test_a_notebook_shows_the_fields_of_a_batch():
     "call",
     [
         lambda X, y: collinearity.diagnose(X),
+        lambda X, y: collinearity.redundancy(X, y, np.ones(2)),
         selection.lasso_path,
         selection.ridge_leave_one_out,
         logistic.fit,
