@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov._base.elementwise import elementwise
-from jaxstrijov.superposition._logarithm import log1p
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +65,7 @@ _BUILT_IN: dict[str, tuple[Callable[..., jax.Array], np.ufunc]] = {
     "sqrt": (jnp.sqrt, np.sqrt),
     "exp": (jnp.exp, np.exp),
     "log": (jnp.log, np.log),
-    "log1p": (log1p, np.log1p),
+    "log1p": (jnp.log1p, np.log1p),
     "log2": (jnp.log2, np.log2),
     "log10": (jnp.log10, np.log10),
     "sin": (jnp.sin, np.sin),
