@@ -1,6 +1,7 @@
 """Series features beside aeon and tsfresh, which need the `bench` extra."""
 
 import functools
+import json
 
 import harness
 import numpy as np
@@ -55,9 +56,16 @@ def beside_tsfresh(count, length):
     X, share = walks(count, length), 500
     long = pd.DataFrame({"id": np.repeat(np.arange(share), length), "x": X[:share].ravel()})
 
+    # tsfresh sorts its columns by name, so this puts them in the order of the settings.
+    names = [
+        "__".join(["x", name, *(f"{key}_{json.dumps(value)}" for key, value in option.items())])
+        for name, options in settings.items()
+        for option in options or [{}]
+    ]
+
     def peer(workers):
         options = {"column_id": "id", "n_jobs": workers, "disable_progressbar": True}
-        return extract_features(long, default_fc_parameters=settings, **options).to_numpy()
+        return extract_features(long, default_fc_parameters=settings, **options)[names].to_numpy()
 
     ours = functools.partial(features.extractor(X, primitives=primitives).transform, X)
     first_call = harness.seconds(ours)

@@ -19,6 +19,15 @@ def stress_test(scale):
     return count, lambda: stresstest.run(selectors, "adequate_correlated", k=0.8, replicates=count)
 
 
+def paths(scale):
+    from lasso_paths import tables
+
+    from jaxstrijov import selection
+
+    X, y = tables(128 * scale, 1000, 50)
+    return len(X), lambda: selection.lasso_path(X, y, intercept=False)
+
+
 def bootstrap(scale):
     from logistic_speed import table
 
@@ -56,18 +65,29 @@ def formulas(scale):
     return len(population), lambda: ranking.mean_average_precision(population, collection)
 
 
-def series(scale):
-    import numpy as np
+def statistics(scale):
+    from features_speed import walks
 
     from jaxstrijov import features
 
-    walks = np.random.default_rng(0).normal(size=(20_000 * scale, 1, 100)).cumsum(axis=2)
-    extractor = features.extractor(walks[:100], primitives=features.statistics())
-    return len(walks), lambda: extractor.transform(walks)
+    X = walks(20_000 * scale, 100)
+    extractor = features.extractor(X[:100], primitives=features.statistics())
+    return len(X), lambda: extractor.transform(X)
+
+
+def series(scale):
+    from features_speed import walks
+
+    from jaxstrijov import features
+
+    X = walks(256 * scale, 427)
+    extractor = features.extractor(X[:100])
+    return len(X), lambda: extractor.transform(X)
 
 
 JOBS = {
-    job.__name__: job for job in (stress_test, bootstrap, subsets, sample_size, formulas, series)
+    job.__name__: job
+    for job in (stress_test, paths, bootstrap, subsets, sample_size, formulas, statistics, series)
 }
 
 
