@@ -7,15 +7,13 @@ returns JAX arrays, so it works under `jit`, `vmap` and `grad`.
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxstrijov._base.status import Status
-
-T = TypeVar("T")
 
 Array = Any
 """A NumPy array for NumPy callers, a JAX array for JAX callers."""
@@ -55,7 +53,7 @@ def float64() -> Iterator[None]:
         yield
 
 
-def call(kernel: Callable[..., T], *arguments: Any, **options: Any) -> T:
+def call[T](kernel: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Run a jitted kernel on `arguments` by the rule of this module; `options` pass untouched."""
     arguments = afresh(arguments)
     if from_jax(arguments):
@@ -64,7 +62,7 @@ def call(kernel: Callable[..., T], *arguments: Any, **options: Any) -> T:
         return jax.tree.map(_to_numpy, kernel(*arguments, **options))
 
 
-def afresh(tree: T) -> T:
+def afresh[T](tree: T) -> T:
     """The same NumPy arrays as new objects.
 
     JAX remembers the form that it gave an object in a live program, and uses it again whatever the

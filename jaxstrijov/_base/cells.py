@@ -119,7 +119,7 @@ def to_frame(
 
     values, doubtful = _settled(point, comma, numeric, separator)
     if doubtful.any():
-        row, column = np.argwhere(doubtful)[0]
+        row, column = np.argwhere(doubtful)[0].tolist()
         raise ValueError(
             f"{path}, line {lines[row]}: {cells[row * shape[1] + column].as_py()!r} in column "
             f"{names[column]!r} may mean {point[row, column]:g} or {comma[row, column]:g}. Save "

@@ -53,7 +53,7 @@ def numeric(values: Any, name: str, *, finite: bool = True) -> np.ndarray:
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.nan, array)
     if finite and not (good := np.isfinite(array)).all():
-        index = tuple(np.argwhere(~good)[0])
+        index = tuple(np.argwhere(~good)[0].tolist())
         fault = "a missing value (NaN)" if np.isnan(array[index]) else "an infinite value"
         others = good.size - good.sum() - 1
         raise ValueError(

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,6 @@ import numpy as np
 
 from jaxstrijov._base import callers
 from jaxstrijov._base.status import Status
-
-T = TypeVar("T")
 
 # An estimator predicts this many rows at a time, so that memory is linear in the features.
 _PROBES = 256
@@ -152,7 +150,7 @@ def cause(name: str, status: int, errors: Iterable[tuple[str, str]]) -> str:
     return f"The first exception was {first}" if first else Status(status).message
 
 
-def merged(names: Iterable[str], parts: Sequence[tuple[Collection[str], T]], axis: int) -> T:
+def merged[T](names: Iterable[str], parts: Sequence[tuple[Collection[str], T]], axis: int) -> T:
     """Join the results of groups of selectors along `axis`, in the order of `names`."""
     groups, results = zip(*parts, strict=True)
     if len(parts) == 1:

@@ -19,7 +19,7 @@ import uuid
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -27,9 +27,6 @@ import numpy as np
 from jaxstrijov._base import files
 from jaxstrijov.batch import _cluster
 from jaxstrijov.batch._fingerprint import Reading, fingerprint
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 FORMAT = 1
 _MARK = "checkpoint.json"
@@ -80,7 +77,9 @@ def suspended() -> contextlib.AbstractContextManager[None]:
     return _within(None)
 
 
-def resumable(study: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def resumable[**Parameters, Result](
+    study: Callable[Parameters, Result],
+) -> Callable[Parameters, Result]:
     """Give life to the `checkpoint` argument of a function that runs several batches.
 
     Its other arguments are compared before any work begins, and each batch when it is reached.

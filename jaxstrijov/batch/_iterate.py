@@ -1,7 +1,7 @@
 """Iterate a step over a state, as a search does over its generations."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +10,11 @@ import numpy as np
 from jaxstrijov._base import callers, inputs
 from jaxstrijov.batch import _checkpoint, _progress
 
-State = TypeVar("State")
-
 _FILE = "state.npz"
 _fold_in = jax.jit(jax.random.fold_in)
 
 
-def iterate(
+def iterate[State](
     step: Callable[[jax.Array, State], tuple[State, Any]],
     state: State,
     steps: int,
@@ -107,7 +105,9 @@ def _leaf(kind: str, saved: np.ndarray) -> Any:
     return array if kind == "jax" else jax.random.wrap_key_data(array, impl=kind)
 
 
-def _restore(store: _checkpoint.Store | None, start: State) -> tuple[int, State, list[np.ndarray]]:
+def _restore[State](
+    store: _checkpoint.Store | None, start: State
+) -> tuple[int, State, list[np.ndarray]]:
     """The step to go on from, its state, and the stacked infos before it."""
     if store is None or _FILE not in store.names():
         return 0, start, []

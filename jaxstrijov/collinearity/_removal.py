@@ -1,7 +1,7 @@
 """Belsley's removal: drop the feature that the weakest component carries most of, and repeat."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,6 @@ from jaxstrijov._base.callers import Array
 from jaxstrijov._base.linalg import epsilon, matmul
 from jaxstrijov.collinearity import _independent, _leading
 from jaxstrijov.collinearity._columns import Columns, unit_columns
-
-Tally = TypeVar("Tally")
 
 # The features left move into a block of one of these widths as soon as they fit, since a product
 # costs the cube of the width. Each width is one more copy of the loop to compile.
@@ -37,7 +35,7 @@ class _Block(NamedTuple):
     removal: Removal
 
 
-def remover(
+def remover[Tally](
     columns: Columns,
     record: Callable[[Tally, jax.Array], Tally],
     wanted: Callable[[Tally], jax.Array],

@@ -116,7 +116,7 @@ def rolling_origin(
             values[: run[0] + 1], horizon, primitives, seed, period=period, window=window
         )
         period, window = model.period, len(model.recent)
-        predicted.append(model.predict_all(values[: run[-1] + 1], start=run[0], offset=0))
+        predicted.append(model.predict_all(values[: run[-1] + 1], start=int(run[0]), offset=0))
     assert period is not None
     steps = np.arange(1, horizon + 1)[None]
     season = period if period <= origins[0] else 1

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,6 @@ from jaxstrijov._base.encoding import label
 
 Parameters = dict[str, Array]
 Vocabulary = dict[str, Any]
-Settings = ParamSpec("Settings")
 
 
 class Series(NamedTuple):
@@ -134,7 +133,7 @@ class Primitive:
         return dataclasses.replace(self, fields=tuple(map(str, fields)))
 
 
-def picklable(make: Callable[Settings, Primitive]) -> Callable[Settings, Primitive]:
+def picklable[**Settings](make: Callable[Settings, Primitive]) -> Callable[Settings, Primitive]:
     """Let the primitives from a module's function pickle, although their `learn` is a closure."""
 
     @functools.wraps(make)

@@ -189,12 +189,12 @@ def _draw(
         return windows[:, : max(values.shape[1] - (_POINTS - 1) * dilation, 1)]
 
     patterns, near, each = [], [], _PER_GROUP // _EXAMPLES
-    for row in generator.integers(len(series), size=_EXAMPLES):
+    for row in generator.integers(len(series), size=_EXAMPLES).tolist():
         windows = windows_of(row)
         patterns.append(windows[:, generator.integers(windows.shape[1], size=each)].T)
         alike = np.flatnonzero(strata == strata[row])
         other = generator.choice(alike[alike != row] if len(alike) > 1 else alike)
-        ordered = np.sort(_pair(patterns[-1], windows_of(other)).distances(), axis=1)
+        ordered = np.sort(_pair(patterns[-1], windows_of(int(other))).distances(), axis=1)
         last = ordered.shape[1] - 1
         below = (generator.uniform(*_NEAR_SHARES, each) * last).astype(int)
         near.append(sum(ordered[range(each), np.minimum(below + j, last)] for j in (0, 1)) / 2)

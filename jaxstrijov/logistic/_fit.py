@@ -104,7 +104,7 @@ def fit(
         X: [row, feature]. Columns of text become indicators.
         y: [row], with two values. A JAX array holds 0 and 1, or shares in between.
         weights: How many patients each row stands for.
-        penalty: Adds penalty * sum(coef**2) / 2, so it is 1 / C in scikit-learn.
+        penalty: Adds penalty * sum(coef**2) / 2, as scikit-learn's `alpha` does.
         firth: Subtracts half the log determinant of the information (Firth, 1993), which removes
             the first-order bias and keeps the estimate finite under separation.
         categorical: Columns of numbers that are codes for categories, by name or position.

@@ -99,8 +99,8 @@ def engine_objection(formula: str | Formula) -> str | None:
     values = parse(formula)(**leaves)
     for rule, broken in zip(_RULES, _breaches(values[None]), strict=True):
         if broken.any():
-            first = np.unravel_index(broken.argmax(), broken[0].shape)
-            at = {name: np.broadcast_to(leaf, values.shape)[first] for name, leaf in leaves.items()}
+            first = tuple(map(int, np.unravel_index(broken.argmax(), broken[0].shape)))
+            at = {name: np.broadcast_to(a, values.shape).item(first) for name, a in leaves.items()}
             place = "tf = {tf:g}, length = {length:.3g} and y = {y:.3g}".format(**at)
             return f"it {rule} near {place}"
     return None

@@ -72,8 +72,8 @@ def count_texts(
     ]
     statistics = [(query, len(pairs), pairs[:, 1].sum(), qtf) for query, qtf, pairs in rows]
     terms = Terms(*np.array(statistics, np.int64).reshape(-1, 4).T)
-    document, tf = np.concatenate([np.empty((0, 2), np.intc), *(row[2] for row in rows)]).T
-    postings = Postings(np.repeat(np.arange(len(rows), dtype=np.int32), terms.df), document, tf)
+    occurrences = np.concatenate([np.empty((0, 2), np.intc), *(row[2] for row in rows)])
+    postings = Postings(np.repeat(np.arange(len(rows), dtype=np.int32), terms.df), *occurrences.T)
     return Counts(ids, np.array(lengths, np.float64), list(queries), terms, postings)
 
 

@@ -97,7 +97,7 @@ def _leave_one_out(table: Data, given: jax.Array | None) -> LeaveOneOut:
         values = jnp.maximum(values, 0)
         # Below the root of the rounding unit, a penalty would amplify noise in the null space.
         shares = np.geomspace(_GREATEST_SHARE, epsilon(X) ** 0.5, _GRID_POINTS, dtype=X.dtype)
-        grid = shares * jnp.where(values.any(), values.sum(), 1) if given is None else given
+        grid = jnp.where(values.any(), values.sum(), 1) * shares if given is None else given
         grid = jax.lax.stop_gradient(grid)
         components = vectors * root(values)[None] if is_wide(X) else matmul(X, vectors)
         loadings, share = matmul(y, components), weights / weights.sum()

@@ -4,7 +4,7 @@ Both forms hold means over weighted rows, so `error(coef)` is RSS / m.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,6 @@ import jax.numpy as jnp
 from jaxstrijov._base.inputs import Data
 from jaxstrijov._base.linalg import centre, matmul, root
 from jaxstrijov._base.spread import is_rounding
-
-T = TypeVar("T")
 
 
 class Scaled(NamedTuple):
@@ -102,7 +100,7 @@ class Wide(NamedTuple):
 Moments = Tall | Wide
 
 
-def each(function: Callable[..., T], stack: Moments, *others: Any) -> T:
+def each[T](function: Callable[..., T], stack: Moments, *others: Any) -> T:
     """Apply `function(moments, *others)` along the leading axis of a stack of moments.
 
     Small Gram matrices run side by side, which shares the cost of a loop's many short steps. A wide

@@ -17,7 +17,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     """Two-class logistic regression, with standard errors and Firth's penalty.
 
     Args:
-        penalty: The ridge penalty, which is scikit-learn's 1 / C and has its default. At 0, classes
+        penalty: The ridge penalty, which is scikit-learn's alpha and has its default. At 0, classes
             that a feature separates are an error that names it.
         firth: As in `logistic.fit`.
 

@@ -6,15 +6,12 @@ NumPy `Generator`. Trees are edited on the host: an edit takes microseconds, and
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from numpy.random import Generator
 
 from jaxstrijov.superposition._formula import MAX_SIZE, Formula, Node, rounded
 from jaxstrijov.superposition._grammar import Grammar
 from jaxstrijov.superposition._primitives import Primitive
-
-T = TypeVar("T")
 
 Mutation = Callable[[Generator, Formula, Grammar, int], Formula]
 
@@ -25,7 +22,7 @@ _CONSTANT_SPREAD = 1.2
 _NUDGE_SPREAD = 0.5
 
 
-def pick(random: Generator, options: Sequence[T]) -> T:
+def pick[T](random: Generator, options: Sequence[T]) -> T:
     """One of the options, uniformly; ten times quicker than `random.choice`."""
     return options[int(random.random() * len(options))]
 

@@ -198,7 +198,7 @@ class _Search:
         chosen: dict[int, int] = {}
         for index in np.flatnonzero(new).tolist():
             if sizes[index] < smallest.get(fingerprint := int(hashes[index]), math.inf):
-                chosen[fingerprint], smallest[fingerprint] = index, sizes[index]
+                chosen[fingerprint], smallest[fingerprint] = index, int(sizes[index])
         indices = list(chosen.values())[: self.budget - state.evaluations]
         if not indices:
             return state, []

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +13,6 @@ from jaxstrijov._base import callers, inputs
 from jaxstrijov._base.elementwise import common_shape
 from jaxstrijov.superposition import _printing
 from jaxstrijov.superposition._primitives import Primitive, in_numpy
-
-T = TypeVar("T")
 
 Node = Primitive | str | float
 """An operation, the name of a leaf, or a constant."""
@@ -92,7 +90,7 @@ class Formula:
         end = position + self.sizes[position]
         return Formula(self.nodes[:position] + subtree.nodes + self.nodes[end:])
 
-    def fold(self, visit: Callable[[Node, list[T]], T]) -> T:
+    def fold[T](self, visit: Callable[[Node, list[T]], T]) -> T:
         """Compute `visit(node, results of its arguments)` from the leaves up to the root."""
         stack: list[T] = []
         for node in reversed(self.nodes):

@@ -61,7 +61,7 @@ def test_the_logistic_fit_equals_scikit_learn(applications, model):
     X, y = applications
     design = model.transform(X, training=True)
     scale = np.where(np.arange(design.shape[1]) < 3, 1, design.std(axis=0))
-    peer = LogisticRegression(C=1 / (400 * model.penalty), solver="newton-cholesky", tol=1e-12)
+    peer = LogisticRegression(alpha=400 * model.penalty, solver="newton-cholesky", tol=1e-12)
     peer.fit(design / scale, y)
     expected = peer.predict_proba(model.transform(X) / scale)
     np.testing.assert_allclose(model.probabilities(X), expected, atol=1e-6)

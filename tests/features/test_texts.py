@@ -42,7 +42,7 @@ def test_the_sparse_fits_equal_scikit_learn(messages):
     texts, y = messages
     model = features.fit(texts, y)
     design, strength = model.transform(texts), model.penalty * len(y)
-    peer = LogisticRegression(C=1 / strength, solver="newton-cholesky", tol=1e-12).fit(design, y)
+    peer = LogisticRegression(alpha=strength, solver="newton-cholesky", tol=1e-12).fit(design, y)
     np.testing.assert_allclose(model.coef, peer.coef_, atol=1e-3)
     np.testing.assert_allclose(model.probabilities(texts), peer.predict_proba(design), atol=1e-5)
     assert model.predict(["claim your cash", "lunch soon"]).tolist() == ["spam", "ham"]

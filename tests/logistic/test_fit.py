@@ -46,7 +46,7 @@ def test_weights_are_copies_of_rows(table):
 def test_ridge_equals_sklearn_even_on_separated_and_duplicated_columns(table):
     X, y = table
     for features in (X * [1, 10, 0.1], np.column_stack([y, X[:, 0], X[:, 0]])):
-        theirs = LogisticRegression(C=1 / 3, solver="newton-cholesky", tol=1e-12).fit(features, y)
+        theirs = LogisticRegression(alpha=3, solver="newton-cholesky", tol=1e-12).fit(features, y)
         ours = logistic.fit(features, y, penalty=3)
         assert_allclose(everything(ours), np.append(theirs.intercept_, theirs.coef_), atol=1e-8)
 

@@ -46,7 +46,9 @@ def test_logistic_regression_equals_scikit_learns(table):
     X, y = table
     labels = np.where(y > 0, "ill", "well")
     ours = LogisticRegression(penalty=0.5).fit(X, labels)
-    peer = linear_model.LogisticRegression(C=2, solver="newton-cholesky", tol=1e-12).fit(X, labels)
+    peer = linear_model.LogisticRegression(alpha=0.5, solver="newton-cholesky", tol=1e-12).fit(
+        X, labels
+    )
     np.testing.assert_allclose(ours.predict_proba(X), peer.predict_proba(X), atol=1e-9)
     np.testing.assert_array_equal(ours.predict(X), peer.predict(X))
     assert (ours.result_.names, ours.result_.event) == (tuple("abcdef"), "y = well")
