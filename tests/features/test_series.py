@@ -254,3 +254,11 @@ def test_many_lags_and_long_series_equal_their_definitions():
     design = features.extractor(X, primitives=primitives).transform(X)
     expected = [[*acf(x, nlags=29)[1:], 0, *np.quantile(x, levels)] for x in X]
     np.testing.assert_allclose(design, expected, atol=1e-11)
+
+
+@pytest.mark.timeout(120, method="thread")
+def test_many_chunks_take_their_transforms_at_once():
+    """XLA has deadlocked where every thread of its pool was inside an FFT."""
+    X = np.random.default_rng(0).normal(size=(20_000, 1, 100))
+    extractor = features.extractor(X[:100], primitives=features.statistics())
+    np.testing.assert_allclose(extractor.transform(X)[-100:], extractor.transform(X[-100:]))
