@@ -1,14 +1,17 @@
 """What a function or a class consists of: a library's is its name, and a user's is its code."""
 
+import contextlib
 import dis
 import functools
 import itertools
 import sys
 import types
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAliasType
 
-_APPENDS = (("LOAD_METHOD", "append"), ("LOAD_ATTR", "append"))
+_GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
+# A GPU image's Python may be older than `lazy import`.
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)
 
 
 class Function(NamedTuple):
@@ -38,7 +41,8 @@ def of_function(function: types.FunctionType) -> Function:
         return Function([function.__name__, [*cells.values()]], [], ())
     variables, names = _names(function.__code__)
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    used = [*cells.items(), *((name, scope[name]) for name in variables if name in scope)]
+    used = [*cells.items()]
+    used += [(name, _imported(scope[name])) for name in variables if name in scope]
     # A list that it only appends to, such as a log of its calls, cannot change its answer.
     read = _read(function.__code__)
     held = [*defaults, *(value for name, value in used if name in read or type(value) is not list)]
@@ -48,7 +52,7 @@ def of_function(function: types.FunctionType) -> Function:
         is_users = isinstance(value, types.ModuleType) and not is_library(value.__name__)
         if is_users and value not in opened:
             opened.add(value)
-            held += [vars(value)[name] for name in names if name in vars(value)]
+            held += _attributes(value, names)
     return Function([function.__code__, held], held, names)
 
 
@@ -60,16 +64,63 @@ def of_class(kind: type) -> list[Any]:
         name: getattr(member, "fget", None)
         or (member.func if isinstance(member, functools.cached_property) else member)
         for name, member in vars(kind).items()
-        if isinstance(member, types.FunctionType) or not name.startswith("__")
+        if not name.startswith("__")
+        or isinstance(member, types.FunctionType)
+        or hasattr(member, "__wrapped__")
     }
+    # Deferred annotations close over the whole namespace, with the class's line number and caches.
+    members.pop("__annotate_func__", None)
+    members.pop("__annotate__", None)
     return [kind.__name__, kind.__bases__, members]
+
+
+def of_code(code: types.CodeType) -> list[Any]:
+    """Bytecode, wherever in its file it stands."""
+    if "__firstlineno__" not in code.co_names:
+        return [code.co_code, code.co_consts, code.co_names]
+    # The body of a class stores its line number, which may also shift the other constants.
+    steps = [
+        (step.opname, step.argval if step.opcode in dis.hasconst else step.arg)
+        for step, following in itertools.pairwise(dis.get_instructions(code))
+        if (following.opname, following.argval) != ("STORE_NAME", "__firstlineno__")
+    ]
+    return [steps, code.co_names]
+
+
+def of_alias(alias: TypeAliasType) -> list[Any]:
+    """What a `type` statement names, unless only a type checker can know."""
+    if not is_library(alias.__module__ or ""):
+        with contextlib.suppress(NameError, ImportError):
+            return [alias.__name__, alias.__value__]
+    return [alias.__name__]
+
+
+def _imported(value: Any) -> Any:
+    """The value, or what a `lazy import` stands for, which is the same before and after its use."""
+    if type(value) is not _LAZY_IMPORT:
+        return value
+    try:
+        return value.resolve()
+    except Exception:
+        # It may be an optional package. If the function does need it, the call will say so.
+        return None
+
+
+def _attributes(module: types.ModuleType, names: tuple[str, ...]) -> list[Any]:
+    """What a module holds under any of these names."""
+    scope = vars(module)
+    if "__path__" in scope:
+        # After `lazy import package.module`, the package gains the module when first asked for it.
+        for name in names:
+            with contextlib.suppress(Exception):
+                getattr(module, name)
+    return [_imported(scope[name]) for name in names if name in scope]
 
 
 @functools.lru_cache(maxsize=1 << 10)
 def _names(code: types.CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The global variables that code reads, and all its names, which include attributes."""
-    loads = ("LOAD_GLOBAL", "LOAD_NAME")
-    variables = [step.argval for step in dis.get_instructions(code) if step.opname in loads]
+    variables = [step.argval for step in dis.get_instructions(code) if step.opname in _GLOBAL_LOADS]
     names = list(code.co_names)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
@@ -85,8 +136,8 @@ def _read(code: types.CodeType) -> frozenset[str]:
     read = {
         step.argval
         for step, following in itertools.pairwise(dis.get_instructions(code))
-        if step.opname.endswith(("GLOBAL", "NAME", "DEREF"))
-        and (following.opname, following.argval) not in _APPENDS
+        if step.opname.endswith(("GLOBAL", "GLOBALS", "NAME", "DEREF"))
+        and (following.opname, following.argval) != ("LOAD_ATTR", "append")
     }
     inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
     return frozenset(read).union(*map(_read, inner))

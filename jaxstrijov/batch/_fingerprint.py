@@ -11,7 +11,7 @@ import random
 import types
 import uuid
 from collections.abc import Iterator, Mapping, MappingView
-from typing import Any
+from typing import Any, TypeAliasType
 
 import jax
 import numpy as np
@@ -107,7 +107,9 @@ def _parts(value: Any, refits: bool) -> Any:
     if isinstance(value, types.ModuleType):
         return [value.__name__]
     if isinstance(value, types.CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
+        return _code.of_code(value)
+    if isinstance(value, TypeAliasType):
+        return _code.of_alias(value)
     if isinstance(value, types.MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, ByValue):

@@ -48,6 +48,12 @@ def test_values_that_differ_have_different_fingerprints():
         "class Model:\n @property\n def rate(self): return {}\nf = Model()",
         "class Model:\n @classmethod\n def rate(cls): return {}\nf = Model",
         "class Slots:\n __slots__ = ['x']\nf = Slots()\nf.x = {}",
+        "import jax\nclass Model:\n @jax.jit\n def __call__(self): return {}\nf = Model()",
+        "class Model:\n def __class_getitem__(cls, x): return {}\nf = lambda: Model[0]",
+        "x = frozendict(a={})\nf = lambda: x['a']",
+        "type Kind = tuple[{}]\nf = lambda: Kind.__value__",
+        "x = [{}]\ndef f():\n class Local:\n  a: x\n return Local.__annotations__",
+        "def f():\n class Local:\n  scale = {}.5\n return Local.scale",
         "helpers.inner = helpers\nhelpers.SCALE = {}\nf = lambda: helpers.inner.SCALE",
     ],
 )
@@ -57,6 +63,54 @@ def test_a_users_classes_and_modules_count(source):
         for number in (1, 1, 2)
     )
     assert one == again != two
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class Settings:\n scale: int = 1\nf = lambda: Settings.__annotations__",
+        "import dataclasses\n@dataclasses.dataclass\nclass f:\n scale: int = 1",
+        "import typing\nclass f(typing.NamedTuple):\n scale: int = 1",
+        "def f():\n class Local:\n  scale = 0.5\n return Local.scale",
+        "type Kind = OnlyForMypy\nf = lambda: Kind",
+        "lazy import json\nf = lambda: json.dumps(1)",
+        "lazy from json import absent\nf = lambda use=False: use and absent",
+    ],
+)
+def test_neither_a_call_nor_a_move_down_the_file_counts(source):
+    function = defined(source)
+    before = fingerprint(function)
+    function()
+    assert fingerprint(function) == before
+    assert {fingerprint(defined("\n" * lines + source)) for lines in (1, 300)} == {before}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "lazy from study.settings import SCALE\nf = lambda: SCALE",
+        "lazy import study.settings as settings\nf = lambda: settings.SCALE",
+        "lazy import study.settings\nf = lambda: study.settings.SCALE",
+        "import study.relay\nf = lambda: study.relay.SCALE",
+    ],
+)
+def test_what_is_imported_lazily_counts(source, tmp_path, monkeypatch):
+    marks = []
+    for scale in (1, 2):
+        (package := tmp_path / str(scale) / "study").mkdir(parents=True)
+        (package / "__init__.py").touch()
+        (package / "settings.py").write_text(f"SCALE = {scale}")
+        (package / "relay.py").write_text("lazy from study.settings import SCALE")
+        monkeypatch.syspath_prepend(package.parent)
+        try:
+            function = defined(source)
+            marks.append(fingerprint(function))
+            assert function() == scale
+            assert fingerprint(function) == marks[-1]
+        finally:
+            for name in ("study", "study.settings", "study.relay"):
+                sys.modules.pop(name, None)
+    assert marks[0] != marks[1]
 
 
 def test_what_a_notebook_changes_on_its_way_does_not_count():
