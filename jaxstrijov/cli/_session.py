@@ -89,7 +89,7 @@ def _one_message(*, in_cluster: bool) -> Iterator[None]:
 
 def _prepare_jax(device: str | None) -> None:
     """Turn on JAX's persistent cache in the user's cache folder, unless they chose a place."""
-    # JAX 0.9 logs a false alarm about the processor for each program that it loads from the cache.
+    # XLA's own log would come between the lines of a report.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import jax
 
