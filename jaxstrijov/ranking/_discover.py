@@ -20,7 +20,7 @@ from jaxstrijov.ranking._scoring import measure_or_zero
 from jaxstrijov.ranking._search import Found, Plan, find
 from jaxstrijov.superposition import Formula, Grammar, Settings
 
-# Queries are dealt into folds: one tests, one chooses, and the others guide the search.
+# Queries are dealt into folds: one tests, one joins in the choice, and the others guide the search.
 _FOLDS = 5
 _FEWEST_QUERIES = 3
 # With fewer queries than this, one fold is too few to test on, so each takes its turn.
@@ -51,7 +51,7 @@ def discover(
 ) -> Discovery:
     """Find a short ranking formula by genetic programming, and test it against tuned BM25.
 
-    Three fifths of each collection's queries guide the search, one fifth chooses among its best
+    Three fifths of each collection's queries guide the search, one fifth helps to pick its best
     formulas, and the last fifth is the test. With under 100 queries in all, the whole procedure is
     cross-validated, and the formula comes from one more search that keeps none back for testing.
 

@@ -25,7 +25,7 @@ class Discovery(Study):
 
     Attributes:
         search_quality: The measure of each formula of the front, on the queries of the search.
-        choice_quality: The same on the queries that chose; NaN for the paper's algorithm.
+        choice_quality: The same on queries kept from the search; NaN for the paper's algorithm.
         history: Quality, size and diversity over the generations.
         test: The formula and the baselines, on queries that had no part in search or choice.
         rounding_cost: What the measure loses, over all queries, with Lucene's one-byte lengths.
@@ -82,7 +82,7 @@ class Discovery(Study):
         summary = ["It is summed over the query's terms that occur in the document."]
         summary += [f"{leaf} is {LEAVES[leaf]}." for leaf in self.best.leaves]
         if self.best == bm25(*self.bm25):
-            summary.append("This is tuned BM25, which no other formula beat in the choice.")
+            summary.append("This is tuned BM25, which no other formula beat by a clear margin.")
         elif self.best not in self.front:
             summary.append("It is just off the Pareto front, and did better in the choice.")
         front = self.to_frame().drop(columns=["choice"] if self.paper else [])

@@ -1,4 +1,4 @@
-"""One search: evolve formulas on some queries, and choose among them on others."""
+"""One search: evolve formulas on some queries, and choose among them with others added."""
 
 import functools
 import itertools
@@ -19,9 +19,9 @@ _K1 = (0.2, 0.35, 0.6, 0.9, 1.2, 1.6, 2.0, 3.0, 4.5)
 _B = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.0)
 _BM25_GRID = list(itertools.product(_K1, _B))
 
-# The choice is among the formulas with this share of the search's best quality. The queries of the
-# choice are few, and would now and then prefer a far weaker formula by chance.
-_SHORTLIST = 0.93
+# Several collections ask for a formula that carries over to others. Those that beat tuned BM25 by
+# less than this share did not, so BM25 then has this lead in the choice.
+_BM25_LEAD = 0.04
 # The share of quality that a node costs in the choice: just enough to shed an idle one.
 _NODE_COST = 0.0005
 
@@ -52,7 +52,7 @@ class Found(NamedTuple):
 def find(
     plan: Plan, search: Sequence[Collection], choice: Sequence[Collection], key: jax.Array
 ) -> Found:
-    """Evolve on `search`, and choose on `choice`, for which the paper's algorithm has no use."""
+    """Evolve on `search`, and choose on both. The paper's algorithm has no use for `choice`."""
     scorer = Scorer(search, np.float32)
     fitness = functools.partial(scorer.quality, measure=plan.measure, depth=plan.depth)
     evolve = functools.partial(superposition.evolve, fitness, plan.grammar, plan.settings, seed=key)
@@ -75,9 +75,12 @@ def find(
     held_quality = functools.partial(
         judge.quality, measure=plan.measure, depth=plan.depth, few=True
     )
-    rival_held = held_quality(rivals)
     share = len(judge.weights) / (len(judge.weights) + len(scorer.weights))
-    rival = int(np.argmax(share * rival_held + (1 - share) * rival_quality))
+
+    def pooled(quality: np.ndarray, held: np.ndarray) -> np.ndarray:
+        return (1 - share) * quality + share * held
+
+    rival = int(np.argmax(pooled(rival_quality, held_quality(rivals))))
 
     polished = list(map(_tidied, found.front))
     polished += _smooth.tuned(polished, plan.grammar, scorer, found.best)
@@ -91,14 +94,13 @@ def find(
         return not (plan.engine_rules and _engine.engine_objection(finalists[position]))
 
     front = _accepted_front(finalists, quality, accepted)
-    merit = held * (1 - _NODE_COST * np.array([formula.size for formula in finalists]))
-    shortlist = [
-        position
-        for position in np.argsort(-merit, kind="stable").tolist()
-        if quality[position] >= _SHORTLIST * quality[front[-1]]
+    lead = _BM25_LEAD if len(search) > 1 else 0
+    merit = pooled(quality, held) * [
+        (1 - _NODE_COST * formula.size) * (1 + lead * (formula == rivals[rival]))
+        for formula in finalists
     ]
     return Found(
-        finalists[next(filter(accepted, shortlist))],
+        finalists[next(filter(accepted, np.argsort(-merit, kind="stable").tolist()))],
         tuple(finalists[position] for position in front),
         quality[front],
         held[front],

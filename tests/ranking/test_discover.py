@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxstrijov import ranking, superposition
-from jaxstrijov.ranking import _discover
+from jaxstrijov.ranking import _discover, _scoring
 
 SHORT = dataclasses.replace(ranking.SETTINGS, generations=4)
 
@@ -33,6 +33,25 @@ def test_the_result_is_short_deployable_and_scored_as_printed(found, collection)
         np.testing.assert_array_equal(
             found.test.of(name), ranking.measure(formula, held_out).average_precision
         )
+
+
+@pytest.mark.parametrize(
+    ("count", "gain", "replaced"), [(1, 1.03, True), (2, 1.03, False), (2, 1.05, True)]
+)
+def test_over_several_collections_tuned_bm25_gives_way_only_to_a_clear_gain(
+    collection, monkeypatch, count, gain, replaced
+):
+    parts = [collection.select(collection.queries[start::count]) for start in range(count)]
+    challenger = ranking.parse("idf * log1p(x)")
+    qualities = {ranking.bm25(): 0.3, challenger: 0.3 * gain}
+
+    def quality(self, formulas, measure, depth, few=False):
+        return np.array([qualities.get(formula, 0.1) for formula in formulas])
+
+    monkeypatch.setattr(_scoring.Scorer, "quality", quality)
+    result = ranking.discover(parts, settings=SHORT, known=[challenger])
+    assert result.best == (challenger if replaced else ranking.bm25())
+    assert challenger in result.front
 
 
 def test_the_paired_test_is_scipys(found):
